@@ -1,0 +1,67 @@
+// Package store is the contract between a node and whatever keeps its records,
+// and a store that keeps them in memory.
+//
+// A store is dumb: it keeps, returns, marks, deletes, scans and syncs. Ordering,
+// beliefs, mail and trimming live in the node, so any store gets every feature.
+// Package storetest checks an implementation.
+package store
+
+import "github.com/tines/tines/wire"
+
+// Key names a record. Keys are above zero and rise in the order of Put. One that
+// was handed out is never handed out again, even after a power cut that lost its
+// record, because applications keep keys as cursors.
+type Key uint64
+
+// Marks is the part of a record that changes. A store interprets only At.
+type Marks struct {
+	// At is the tick at which the observation was AgeMS old. Ticks restart at 0
+	// with each run, so a store that outlives a run subtracts from At the time
+	// that it knows has passed since that run's tick 0.
+	At     int64
+	Era    uint32
+	Flags  uint16
+	Copies uint8
+}
+
+// Record is an observation and the node's marks on it.
+type Record struct {
+	Obs   wire.Observation
+	Marks Marks
+}
+
+// Store keeps one node's records. The node calls it from one goroutine.
+type Store interface {
+	// Put keeps a copy of r, or returns ErrFull. It does not look for duplicates.
+	Put(r *Record) (Key, error)
+	// Get sets r, or returns ErrNotFound. The slices in r are read-only, and
+	// valid until the next call on the store.
+	Get(key Key, r *Record) error
+	// Mark replaces a record's marks, or returns ErrNotFound.
+	Mark(key Key, m Marks) error
+	// Delete removes a record, or returns ErrNotFound.
+	Delete(key Key) error
+	// Next returns the least key above after, which need not be in the store.
+	Next(after Key) (Key, bool)
+	// Sync returns once every earlier change would survive a power cut.
+	Sync(now wire.Tick) error
+	// Cap returns the most records that the store can hold, or 0 for no bound.
+	// A node sizes its tables from it, and then never allocates.
+	Cap() int
+}
+
+// Error is a constant error, which costs a microcontroller no heap.
+type Error uint8
+
+// The errors that a Store shares with the node. They may be wrapped.
+const (
+	ErrFull Error = iota + 1
+	ErrNotFound
+)
+
+func (e Error) Error() string {
+	if e == ErrFull {
+		return "store is full"
+	}
+	return "no such record"
+}
