@@ -1,0 +1,33 @@
+// Package testenv lets a test ask for things that a fresh clone may lack.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Need skips the test unless ok. Under TINES_CI=1 it fails instead, so that CI
+// cannot pass by leaving tests out.
+func Need(t testing.TB, ok bool, what string) {
+	t.Helper()
+	switch {
+	case ok:
+	case os.Getenv("TINES_CI") == "1":
+		t.Fatalf("needs %s", what)
+	default:
+		t.Skipf("needs %s", what)
+	}
+}
+
+// Shared returns the path of third-party reference data, which is kept in the
+// folder "shared" beside the checkout.
+func Shared(t testing.TB, name string) string {
+	t.Helper()
+	_, here, _, _ := runtime.Caller(0)
+	path := filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", name)
+	_, err := os.Stat(path)
+	Need(t, err == nil, path)
+	return path
+}
