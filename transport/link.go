@@ -1,0 +1,62 @@
+package transport
+
+import "github.com/tines/tines/wire"
+
+// Host is what a Link needs of the program that runs it.
+type Host struct {
+	// ID is the node that the link serves.
+	ID wire.NodeID
+	// Now reads the clock that the node runs on, real or virtual.
+	Now func() wire.Tick
+	// Wake asks for a poll soon, because a frame came or Busy cleared. It may be
+	// called from any goroutine, so it must not block.
+	Wake func()
+}
+
+// Link is a Transport with timers and resources of its own. Its methods are all
+// called from one goroutine, and its timers run inside Poll.
+type Link interface {
+	Transport
+	Profiler
+	// Identify says which node the link takes to be at an address. An open link
+	// knows by the time it raises Contact, or else the next frame tells.
+	Identify(Addr) (wire.NodeID, bool)
+	// NextPoll says when Poll is next due if nothing calls Wake.
+	NextPoll() wire.Tick
+	// Health lists what is wrong now. Having nobody in range is not a problem.
+	Health() []Problem
+	// Close returns once the link's goroutines have ended. After it, Send
+	// returns ErrUnreachable and Poll returns nothing.
+	Close() error
+}
+
+// Problem is a fault that an operator can act on.
+type Problem struct {
+	// Code is a stable name for scripts, such as "wrong_key".
+	Code string `json:"code"`
+	Text string `json:"text"`
+	// Next is the step that cures it.
+	Next string `json:"next"`
+}
+
+// Gate is a Link that spends little on strangers, given a wrapper that can tell
+// them from members of the fleet.
+type Gate interface {
+	// Restrict makes every address a stranger until it is admitted. Frames are
+	// opaque from then on. It is called before the first Poll.
+	Restrict(Badge)
+	// Admit says that a member is at an address, until that is Lost.
+	Admit(Addr)
+}
+
+// BadgeLen is the length of a badge.
+const BadgeLen = 4
+
+// Badge marks the beacons of a fleet, so that a slow radio need not try a
+// handshake with everyone it hears. A badge can be replayed, and admits nobody.
+type Badge interface {
+	// AppendBadge appends the badge of the beacons sent from an address.
+	AppendBadge(dst []byte, from Addr) []byte
+	// CheckBadge judges a badge. An empty one stands for an open link's beacon.
+	CheckBadge(badge []byte, from Addr) bool
+}
