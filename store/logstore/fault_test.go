@@ -1,0 +1,251 @@
+package logstore
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+func TestDamageAtEveryByte(t *testing.T) {
+	d := newMemDisk(nil)
+	places, seqs := map[store.Key]place{}, map[uint64]bool{}
+	var l *Log
+	for boot := range 3 {
+		l = must(openMem(d))
+		seqs[l.FirstSeq()] = true
+		for i := range 3 {
+			payload := fmt.Sprint("fact", boot, i)
+			if boot == 2 && i == 1 { // real records of this very file, as a payload
+				payload = string(d.names["log"].data[dataStart:])
+			}
+			key := must(l.Put(record(payload)))
+			places[key] = l.dir.find(key).place
+		}
+		check(l.Sync(1000))
+	}
+	image, want, lastKey, incarnation := d.names["log"].data, contents(l), l.lastKey, l.header.incarnation
+
+	for at := range len(image) {
+		if at < dataStart && at%headerStride > headerLen+1 && at%509 != 0 {
+			continue // padding, which is only sampled
+		}
+		set := func(b ...byte) []byte { c := bytes.Clone(image); copy(c[at:], b); return c }
+		for name, c := range map[string]struct {
+			data []byte
+			end  int
+		}{
+			"cut": {image[:at], len(image)}, "zero the rest": {set(make([]byte, len(image))...), len(image)},
+			"zero": {set(0), at + 1}, "flip": {set(^image[at]), at + 1}, "flip a bit": {set(image[at] ^ 1<<(at%8)), at + 1},
+		} {
+			disk := newMemDisk(c.data)
+			l, err := openMem(disk)
+			if err != nil {
+				t.Fatalf("%s at %d: %v", name, at, err)
+			}
+			got := contents(l)
+			for key, p := range places {
+				if hit := at < int(p.offset())+p.size() && c.end > int(p.offset()); !hit && got[key] != want[key] {
+					t.Fatalf("%s at %d: lost the record at %d", name, at, p.offset())
+				}
+			}
+			for key := range got {
+				if got[key] != want[key] {
+					t.Fatalf("%s at %d: invented %q", name, at, got[key])
+				}
+			}
+			key := must(l.Put(record("new")))
+			// With the header gone it is a new log, with an incarnation drawn afresh.
+			isNew := at < headerLen && l.header.boot == 1
+			if !isNew && (seqs[l.FirstSeq()] || key <= lastKey || l.header.incarnation != incarnation) {
+				t.Fatalf("%s at %d: reused a seq or a key", name, at)
+			}
+			check(l.Sync(0))
+			if got[key] = "new/0"; !maps.Equal(contents(must(openMem(disk.powerCut(false)))), got) {
+				t.Fatalf("%s at %d: the next run reads something else", name, at)
+			}
+		}
+	}
+}
+
+// promises is what runs of a log have told their user.
+type promises struct {
+	kept    map[store.Key]string // "" for deleted
+	seqs    map[uint64]bool
+	lastKey store.Key
+}
+
+// run checks the promises, then makes more until the disk gives up.
+func (p *promises) run(d *memDisk) error {
+	l, err := openMem(d)
+	if err != nil {
+		if d.fail == nil {
+			return err
+		}
+		return nil
+	}
+	got := contents(l)
+	for key, want := range p.kept {
+		if got[key] != want {
+			return fmt.Errorf("record %x is %q, but %q was synced", key, got[key], want)
+		}
+	}
+	if p.seqs[l.FirstSeq()] {
+		return errors.New("reused a seq")
+	}
+	p.seqs[l.FirstSeq()] = true
+	pending := map[store.Key]string{}
+	for step := range 3 {
+		for i := range 3 {
+			key, err := l.Put(record(fmt.Sprint(step)))
+			if err != nil {
+				continue
+			}
+			if key <= p.lastKey {
+				return errors.New("reused a key")
+			}
+			p.lastKey, pending[key] = key, fmt.Sprint(step, "/0")
+			if i == 1 && l.Delete(key) == nil {
+				pending[key] = ""
+			} else if i == 2 && l.Mark(key, store.Marks{Flags: 1}) == nil {
+				pending[key] = fmt.Sprint(step, "/1")
+			}
+		}
+		if step == 1 {
+			_ = l.compact()
+		}
+		if l.Sync(wire.Tick(step)) == nil {
+			maps.Copy(p.kept, pending)
+		}
+	}
+	return nil
+}
+
+func (p promises) clone() *promises {
+	return &promises{maps.Clone(p.kept), maps.Clone(p.seqs), p.lastKey}
+}
+
+func TestEveryCallFails(t *testing.T) {
+	runs := 0
+	// explore fails each call of a run in turn, cuts the power, and does the same to the next run.
+	var explore func(from *memDisk, before *promises, depth, stride int, trail string)
+	explore = func(from *memDisk, before *promises, depth, stride int, trail string) {
+		if depth == 0 {
+			if err := before.clone().run(from); err != nil {
+				t.Fatalf("%s: %v", trail, err)
+			}
+			return
+		}
+		for at := 1 + runs%stride; ; at += stride {
+			for _, forGood := range []bool{false, true} {
+				d, p := from.powerCut(true), before.clone()
+				d.fail = func(call int) error {
+					if call == at || forGood && call > at {
+						return syscall.EIO
+					}
+					return nil
+				}
+				trail := fmt.Sprintf("%s, call %d fails (for good: %v)", trail, at, forGood)
+				if err := p.run(d); err != nil {
+					t.Fatalf("%s: %v", trail, err)
+				}
+				if runs++; d.calls < at {
+					return
+				}
+				explore(d.powerCut(false), p, depth-1, stride, trail)
+				explore(d.powerCut(true), p, depth-1, stride, trail+" (lucky)")
+			}
+		}
+	}
+	p, d := &promises{kept: map[store.Key]string{}, seqs: map[uint64]bool{}}, newMemDisk(nil)
+	explore(d, p, 1, 1, "new log")
+	check(p.run(d))
+	explore(d, p, 1, 1, "used log")
+	explore(d, p, 2, 3, "twice in a row")
+	explore(d, p, 3, 11, "three times in a row")
+	t.Logf("%d faulty runs", runs)
+}
+
+func TestFullDisk(t *testing.T) {
+	d := newMemDisk(nil)
+	l := must(openMem(d))
+	first, big := must(l.Put(record("first"))), record(strings.Repeat("x", 1000))
+	d.full = true
+	var err error
+	for err == nil {
+		_, err = l.Put(big)
+	}
+	if !errors.Is(err, store.ErrFull) || !errors.Is(l.Stats().Fault, syscall.ENOSPC) {
+		t.Fatalf("got %v, fault %v", err, l.Stats().Fault)
+	}
+	check(l.Mark(first, store.Marks{Flags: 1}))
+	check(l.Sync(0)) // whatever was accepted has room
+	want := contents(l)
+	if l = must(openMem(d)); !maps.Equal(contents(l), want) {
+		t.Error("a restart on a full disk lost records")
+	}
+	d.full = false
+	must(l.Put(big))
+	if check(l.Sync(0)); l.Stats().Fault != nil {
+		t.Errorf("still faulty: %v", l.Stats().Fault)
+	}
+}
+
+func TestRotIsNeverServedOrCopied(t *testing.T) {
+	d := newMemDisk(nil)
+	l := must(openMem(d))
+	rotten, sound := must(l.Put(record("rotten"))), must(l.Put(record("sound")))
+	check(l.Sync(0))
+	data := d.names["log"].data
+	data[bytes.Index(data, []byte("rotten"))]++
+	if err := l.Get(rotten, new(store.Record)); !errors.Is(err, ErrDamaged) {
+		t.Errorf("Get: %v", err)
+	}
+	if check(l.compact()); !maps.Equal(contents(l), map[store.Key]string{sound: "sound/0"}) {
+		t.Errorf("holds %v", contents(l))
+	}
+}
+
+func TestRuinedHeadersAreSetAside(t *testing.T) {
+	image := must(os.ReadFile("testdata/format1.log"))
+	image[12]++
+	image[headerStride+12]++
+	d := newMemDisk(image)
+	if l := must(openMem(d)); !bytes.Equal(d.names[l.Report().SetAside].data, image) {
+		t.Error("the damaged file was not kept")
+	}
+}
+
+// FuzzOpen seals its input as records, so as to reach past the checksums.
+func FuzzOpen(f *testing.F) {
+	sample := must(os.ReadFile("testdata/format1.log"))
+	h := must(parseHeader(sample))
+	f.Add(sample[:headerLen], sample[dataStart:])
+	f.Fuzz(func(t *testing.T, head, data []byte) {
+		image := append(resize(bytes.Clone(head), dataStart), data...)
+		for at := dataStart; at+frameLen <= len(image) && at+recordLen(image[at:]) <= len(image); at += recordLen(image[at:]) {
+			h.seal(image[at:at+recordLen(image[at:])], int64(at))
+		}
+		d := newMemDisk(image)
+		l, err := openMem(d)
+		if err != nil {
+			if !bytes.Equal(d.names["log"].data, image) {
+				t.Fatal("changed a file that it refused")
+			}
+			return
+		}
+		key, records := must(l.Put(record("new"))), l.Stats().Records
+		check(l.compact())
+		l = must(openMem(d.powerCut(false)))
+		if err := l.Get(key, new(store.Record)); err != nil || l.Stats().Records != records {
+			t.Fatalf("%d records became %d; the new one: %v", records, l.Stats().Records, err)
+		}
+	})
+}

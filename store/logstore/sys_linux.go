@@ -1,0 +1,42 @@
+package logstore
+
+import (
+	"encoding/hex"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// BootID implements Clock.
+func (SystemClock) BootID() [16]byte { return bootID() }
+
+var bootID = sync.OnceValue(func() (id [16]byte) {
+	text, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	b, _ := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(string(text)), "-", ""))
+	copy(id[:], b)
+	return id
+})
+
+// Uptime implements Clock.
+func (SystemClock) Uptime() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &ts) // fails only for an unknown clock
+	return time.Duration(ts.Nano())
+}
+
+func synchronised() bool {
+	state, err := unix.Adjtimex(&unix.Timex{})
+	return err == nil && state != unix.TIME_ERROR
+}
+
+func (f osFile) Reserve(offset, n int64) error {
+	err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, n)
+	if err == nil || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINTR) {
+		return nil // the write itself will tell
+	}
+	return &os.PathError{Op: "grow", Path: strings.TrimSuffix(f.Name(), compactSuffix), Err: err}
+}
