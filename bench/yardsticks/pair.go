@@ -1,0 +1,222 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/sim"
+	"github.com/tines/tines/wire"
+)
+
+// patience is how long a pair gets, unless the ideal sender needs a third of it.
+const patience = 600 * time.Second
+
+// catchUp is how one meeting went, up to the arrival of the last missing fact.
+type catchUp struct {
+	seconds, air, share float64
+}
+
+type catchUps struct{ samples[catchUp] }
+
+func (c catchUps) seconds() float64 { return c.mean(func(r catchUp) float64 { return r.seconds }) }
+func (c catchUps) air() float64     { return c.mean(func(r catchUp) float64 { return r.air }) }
+func (c catchUps) share() float64   { return c.mean(func(r catchUp) float64 { return r.share }) }
+
+func (c catchUps) String() string {
+	switch {
+	case c.samples == nil:
+		return skipped
+	case c.share() < 1:
+		return fmt.Sprintf("%s in %s s", percent(c.share()), count(c.most(func(r catchUp) float64 { return r.seconds })))
+	}
+	return fmt.Sprintf("%s, %s B", seconds(c.seconds()), count(c.air()))
+}
+
+// meet connects robots 0 and 1 until so many facts have crossed.
+func meet(c sim.Config, facts int, limit time.Duration) (*sim.World, catchUp, error) {
+	c.Robots = 2
+	w, err := sim.NewWorld(c)
+	if err != nil {
+		return nil, catchUp{}, err
+	}
+	w.Connect(0, 1)
+	err = w.RunWhile(limit, func() bool { return w.Copies() < facts })
+	return w, catchUp{w.Now().Seconds(), float64(w.Traffic().Air), float64(w.Copies()) / float64(facts)}, err
+}
+
+func (k workload) catchUp(seeds int, c sim.Config, limit time.Duration) (catchUps, error) {
+	s, err := sample(seeds, func(seed uint64) (catchUp, error) {
+		c := c
+		c.Seed, c.History = seed, k.history(seed)
+		_, r, err := meet(c, k.differ, limit)
+		return r, err
+	})
+	if err != nil {
+		return catchUps{}, fmt.Errorf("%v, %v: %w", k, c.Protocol, err)
+	}
+	return catchUps{s}, nil
+}
+
+var pairColumns = []string{"Radio", "Workload", "Classic", "Ideal", "tines", "Limit", "Time", "Air"}
+
+func (o *options) addPairRow(t *table, radio sim.Radio, name string, k workload) error {
+	ideal, err := k.catchUp(o.seeds, sim.Config{Radio: radio, Protocol: sim.Ideal}, 24*time.Hour)
+	if err != nil {
+		return err
+	}
+	limit := max(patience, time.Duration(3*ideal.seconds())*time.Second)
+	ours, err := k.catchUp(o.seeds, sim.Config{Radio: radio}, limit)
+	if err != nil {
+		return err
+	}
+	var classic catchUps
+	if !o.noClassic {
+		// Large stores leave classic blind, and slow to simulate.
+		seeds := o.seeds
+		if k.shared >= 10_000 {
+			seeds = 1
+		}
+		if classic, err = k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, limit); err != nil {
+			return err
+		}
+	}
+	maxSeconds, maxAir := 1.5*ideal.seconds()+2, 1.3*ideal.air()+1000+10*float64(k.observers)
+	done := ours.share() == 1
+	t.add(radio.Name, name, classic.String(), ideal.String(), ours.String(),
+		fmt.Sprintf("%s, %s B", seconds(maxSeconds), count(maxAir)),
+		verdict(done && ours.seconds() <= maxSeconds), verdict(done && ours.air() <= maxAir))
+	return nil
+}
+
+func pairCatchUp(o *options) (*table, error) {
+	t := newTable("A pair catches up", fmt.Sprintf(
+		"Time and air until the last missing fact arrives. 10 observers with 20 topics each; each side lacks half of the difference. "+
+			"The limit is 1.5 × ideal + 2 s, and 1.3 × ideal + 1,000 B + 10 B an observer. Means of %d seeds (classic from 10,000 shared: one).",
+		o.seeds), pairColumns...)
+	sizes := []int{0, 100, 1000, 10_000, 100_000}
+	if o.quick {
+		sizes = []int{0, 1000, 10_000}
+	}
+	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
+		for _, shared := range sizes {
+			for _, differ := range []int{10, 100, 1000} {
+				for _, s := range []spread{newest, scattered} {
+					k := standard(shared, differ, s)
+					if err := o.addPairRow(t, radio, k.String(), k); err != nil {
+						return nil, err
+					}
+				}
+			}
+		}
+	}
+	return t, nil
+}
+
+func untunedPairs(o *options) (*table, error) {
+	t := newTable("Other workloads: a pair",
+		fmt.Sprintf("As \"A pair catches up\", with 10,000 shared facts and one thing changed. Means of %d seeds (classic: one).", o.seeds),
+		pairColumns...)
+	for _, change := range []struct {
+		name  string
+		apply func(*workload)
+	}{
+		{"100 observers", func(k *workload) { k.observers = 100 }},
+		{"empty payloads", func(k *workload) { k.payload = 0 }},
+		{"1,024-byte payloads", func(k *workload) { k.payload = wire.MaxPayload }},
+		{"one topic", func(k *workload) { k.topic = func(_, _, _ int) string { return sim.DoorTopic(0, 0) } }},
+		{"every topic different", func(k *workload) {
+			k.topic = func(_, _, rank int) string { return scrambled(rank) }
+		}},
+	} {
+		for _, k := range []workload{standard(10_000, 10, newest), standard(10_000, 100, scattered), standard(10_000, 1000, newest)} {
+			change.apply(&k)
+			if err := o.addPairRow(t, sim.LoRa, fmt.Sprintf("%s; %s %s", change.name, count(k.differ), k.spread), k); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t, nil
+}
+
+// scrambled returns a 12-byte topic that shares little with its neighbours.
+func scrambled(n int) string { return fmt.Sprintf("%012x", uint64(n+1)*0x9e3779b97f4a7c15>>16) }
+
+// ratelessIBLT is the bytes that Rateless IBLT (SIGCOMM 2024) spends on a
+// difference of each size, measured apart on its authors' code with varint counts.
+var ratelessIBLT = map[int]float64{100: 3827, 1000: 34_407}
+
+func finding(o *options) (*table, error) {
+	t := newTable("Finding the difference", fmt.Sprintf(
+		"Bytes that both sides spend on finding, among 10,000 shared facts, on lora without loss: until the last fact arrives (which the limit is for), "+
+			"and until 5 s later. Ragged is scattered, with 30%% of seqs missing on both sides. "+
+			"Rateless IBLT's figures were measured apart, on its authors' code, not in this run. Means of %d seeds.", o.seeds),
+		"Differ", "Rateless IBLT", "tines", "5 s later", "Limit", "")
+	radio := sim.LoRa
+	radio.Loss = 0
+	for _, row := range []struct {
+		differ int
+		spread spread
+		limit  float64
+	}{
+		{100, newest, 400}, {1000, newest, 400}, {100, scattered, 800}, {1000, scattered, 2200},
+		{100, ragged, ratelessIBLT[100]}, {1000, ragged, ratelessIBLT[1000]},
+	} {
+		type cost struct{ atLast, later, share float64 }
+		s, err := sample(o.seeds, func(seed uint64) (cost, error) {
+			history := standard(10_000, row.differ, row.spread).history(seed)
+			w, r, err := meet(sim.Config{Radio: radio, Seed: seed, History: history}, row.differ, patience)
+			if err != nil {
+				return cost{}, err
+			}
+			atLast := w.Traffic().FindBytes
+			err = w.RunUntil(w.Now() + 5*time.Second)
+			return cost{float64(atLast), float64(w.Traffic().FindBytes), r.share}, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		spent := s.mean(func(c cost) float64 { return c.atLast })
+		t.add(fmt.Sprint(count(row.differ), " ", row.spread), count(ratelessIBLT[row.differ]), count(spent),
+			count(s.mean(func(c cost) float64 { return c.later })), count(row.limit),
+			verdict(spent <= row.limit && s.mean(func(c cost) float64 { return c.share }) == 1))
+	}
+	return t, nil
+}
+
+func mixed(o *options) (*table, error) {
+	seeds := 4 * o.seeds // Classic's luck with its filter varies widely.
+	t := newTable("With a classic peer", fmt.Sprintf(
+		"The pair's catch-up when one side is classic. It must be no slower than two classic nodes, and the classic side may drop at most "+
+			"3 frames of ours in the contact, which lasts 10 minutes more. Means of %d seeds; the worst for drops.", seeds),
+		"Radio", "Workload", "Two classic", "tines and classic", "Time", "Frames dropped", "")
+	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
+		for _, k := range []workload{standard(0, 10, newest), standard(100, 100, newest), standard(1000, 100, newest), standard(0, 1000, newest)} {
+			classic, err := k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, 3*patience)
+			if err != nil {
+				return nil, err
+			}
+			ours := catchUps{make(samples[catchUp], seeds)}
+			drops, err := sample(seeds, func(seed uint64) (float64, error) {
+				old := int(seed % 2)
+				w, r, err := meet(sim.Config{
+					Radio: radio, Seed: seed, History: k.history(seed),
+					Node: func(robot int, c *tines.Config) { c.Classic = robot == old },
+				}, k.differ, 3*patience)
+				if err != nil {
+					return 0, err
+				}
+				ours.samples[seed-1] = r
+				err = w.RunUntil(w.Now() + 10*time.Minute)
+				return float64(w.Node(old).Stats().Dropped), err
+			})
+			if err != nil {
+				return nil, err
+			}
+			t.add(radio.Name, k.String(), classic.String(), ours.String(),
+				verdict(ours.share() >= classic.share() && ours.seconds() <= classic.seconds()),
+				count(drops.most(itself)), verdict(drops.most(itself) <= 3))
+		}
+	}
+	return t, nil
+}

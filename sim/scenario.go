@@ -1,0 +1,211 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/sim/trace"
+	"github.com/tines/tines/wire"
+)
+
+// Limits on a Scenario, which keep a run within a laptop's memory.
+const (
+	// MaxCopies bounds the facts made times the robots that could hold them.
+	MaxCopies   = 50_000_000
+	MaxMessages = 100_000
+	// MaxPayloadBytes bounds the payloads of all those copies.
+	MaxPayloadBytes = 4 << 30
+)
+
+// Scenario is a fleet, its radio and its work. The work depends on the seed
+// alone, so runs under different protocols compare like with like.
+type Scenario struct {
+	Trace *trace.Trace
+	Radio Radio
+	Seed  uint64
+	Facts Facts
+	Mail  Mail
+	// Capacity is the most records that a store holds, or 0 for no bound.
+	Capacity int
+	// KeepLatest has robots trim, once a minute, to each topic's latest fact.
+	KeepLatest bool
+	// PowerCuts is how many times each robot loses power, for up to ten minutes
+	// that it cannot measure. Stores are synced once a minute.
+	PowerCuts int
+}
+
+// Facts is what each robot observes: one of its topics, at random, at intervals
+// of Every give or take a quarter. Robots are not in step.
+type Facts struct {
+	Every   time.Duration
+	Topics  int
+	Payload int
+	// Topic names a robot's nth topic. The default is [DoorTopic].
+	Topic func(robot, n int) string
+}
+
+// DoorTopic returns a 12-byte topic such as "r007/door/05".
+func DoorTopic(robot, n int) string { return fmt.Sprintf("r%03d/door/%02d", robot, n) }
+
+// Mail is Count messages, each written just before one of its sender's
+// contacts, for a random other robot.
+type Mail struct {
+	Count    int
+	Lifetime time.Duration
+	Payload  int
+}
+
+// Check reports why the scenario cannot be run, or nil.
+func (s *Scenario) Check() error {
+	if s.Trace == nil || len(s.Trace.Contacts) == 0 {
+		return errors.New("no robots ever meet")
+	}
+	var copies float64
+	if robots := float64(len(s.Trace.Names)); s.Facts.Every > 0 {
+		copies = float64(s.Trace.End()) / float64(s.Facts.Every) * robots * robots
+	}
+	switch {
+	case min(s.Facts.Payload, s.Mail.Payload) < 0 || max(s.Facts.Payload, s.Mail.Payload) > wire.MaxPayload:
+		return fmt.Errorf("a payload must be from 0 to %d bytes", wire.MaxPayload)
+	case s.Facts.Every != 0 && (s.Facts.Every < time.Millisecond || s.Facts.Every > trace.MaxSpan):
+		return errors.New("the time between facts must be from 1 ms to 10 years, or 0 for no facts")
+	case s.Facts.Every > 0 && s.Facts.Topics < 1:
+		return errors.New("a robot needs at least one topic")
+	case copies > MaxCopies || copies*float64(s.Facts.Payload) > MaxPayloadBytes:
+		return fmt.Errorf("the fleet could hold %.0f million copies of facts, past the limit of %d million or %d GiB of payload: observe less often, or run a shorter time",
+			copies/1e6, MaxCopies/1_000_000, MaxPayloadBytes>>30)
+	case s.Mail.Count < 0 || s.Mail.Count > MaxMessages:
+		return fmt.Errorf("the number of messages must be from 0 to %d", MaxMessages)
+	case s.Mail.Count > 0 && s.Mail.Lifetime < time.Millisecond:
+		return errors.New("mail must live at least 1 ms")
+	case s.Capacity < 0 || s.Capacity > 1_000_000:
+		return errors.New("a store's capacity must be from 0 to 1,000,000 records")
+	case s.PowerCuts < 0 || s.PowerCuts > 1000:
+		return errors.New("power cuts must number from 0 to 1,000")
+	}
+	return s.Radio.check()
+}
+
+// message is mail that the scenario wrote.
+type message struct {
+	id      tines.ID
+	from    int
+	written time.Duration
+}
+
+// work drives a world through a scenario.
+type work struct {
+	*Scenario
+	world    *World
+	end      time.Duration
+	messages []message
+}
+
+// random returns a source of its own for each purpose and robot.
+func (k *work) random(purpose, robot int) *rand.Rand {
+	return rand.New(rand.NewPCG(k.Seed, uint64(purpose)<<32|uint64(robot)))
+}
+
+// RandomBytes draws a payload.
+func RandomBytes(rng *rand.Rand, n int) []byte {
+	b := make([]byte, n)
+	for i := range b {
+		b[i] = byte(rng.Uint32())
+	}
+	return b
+}
+
+func (k *work) schedule() {
+	hasNodes := k.world.config.Protocol != Ideal
+	for robot := range k.Trace.Names {
+		if k.Facts.Every > 0 {
+			k.scheduleFacts(robot, k.random(1, robot))
+		}
+		if hasNodes {
+			k.schedulePowerCuts(robot, k.random(2, robot))
+		}
+	}
+	if hasNodes {
+		k.scheduleMail(k.random(3, 0))
+	}
+	if hasNodes && (k.KeepLatest || k.PowerCuts > 0) {
+		k.housekeep()
+	}
+}
+
+func (k *work) scheduleFacts(robot int, rng *rand.Rand) {
+	w, every, name := k.world, k.Facts.Every, k.Facts.Topic
+	if name == nil {
+		name = DoorTopic
+	}
+	var observe func()
+	observe = func() {
+		_, err := w.Observe(robot, []byte(name(robot, rng.IntN(k.Facts.Topics))), RandomBytes(rng, k.Facts.Payload))
+		k.wrote(robot, err)
+		w.At(w.Now()+every*3/4+time.Duration(rng.Int64N(int64(every/2))), observe)
+	}
+	w.At(time.Duration(rng.Int64N(int64(every))), observe)
+}
+
+// wrote lets a robot that is off or full miss a write, as a real one would.
+func (k *work) wrote(robot int, err error) {
+	if !errors.Is(err, ErrOff) && !errors.Is(err, tines.ErrFull) {
+		k.world.fail(robot, err)
+	}
+}
+
+func (k *work) scheduleMail(rng *rand.Rand) {
+	w, robots := k.world, len(k.Trace.Names)
+	for range k.Mail.Count {
+		c := k.Trace.Contacts[rng.IntN(len(k.Trace.Contacts))]
+		from := [2]int{c.A, c.B}[rng.IntN(2)]
+		to := (from + 1 + rng.IntN(robots-1)) % robots
+		payload := RandomBytes(rng, k.Mail.Payload)
+		w.At(c.Start-time.Millisecond, func() {
+			id, err := w.Send(from, to, k.Mail.Lifetime, fmt.Appendf(nil, "r%03d/task/00", to), payload)
+			if k.wrote(from, err); err == nil {
+				k.messages = append(k.messages, message{id, from, w.Now()})
+			}
+		})
+	}
+}
+
+func (k *work) schedulePowerCuts(robot int, rng *rand.Rand) {
+	w := k.world
+	for range k.PowerCuts {
+		off := time.Duration(rng.Int64N(int64(k.end)))
+		w.At(off, func() { w.PowerOff(robot) })
+		w.At(min(off+time.Duration(rng.Int64N(int64(10*time.Minute))), k.end), func() {
+			w.PowerOn(robot, UnknownDowntime)
+			// Like the service, write the fact whose age peers can report after the next cut.
+			if node := w.Node(robot); node != nil {
+				_, err := node.Observe(w.Tick(robot), fmt.Appendf(nil, "r%03d/boot", robot), nil)
+				k.wrote(robot, err)
+				w.Poll(robot)
+			}
+		})
+	}
+}
+
+func (k *work) housekeep() {
+	w := k.world
+	for robot := range k.Trace.Names {
+		node := w.Node(robot)
+		if node == nil {
+			continue
+		}
+		if k.KeepLatest {
+			trimmed, err := node.Trim(w.Tick(robot), tines.TrimPolicy{KeepPerTopic: 1})
+			if w.fail(robot, err); trimmed > 0 {
+				w.Poll(robot)
+			}
+		}
+		if k.PowerCuts > 0 {
+			k.wrote(robot, node.Sync(w.Tick(robot)))
+		}
+	}
+	w.At(w.Now()+time.Minute, k.housekeep)
+}
