@@ -1,0 +1,248 @@
+package client
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+
+	"github.com/tines/tines/wire"
+)
+
+// The kinds of request. A response has the kind of its request, or KindError.
+const (
+	KindObserve      = "Observe"
+	KindObserveBatch = "ObserveBatch"
+	KindBelief       = "Belief"
+	KindEvents       = "Events"
+	KindStatus       = "Status"
+	KindList         = "List"
+	KindWatch        = "Watch"
+	KindMessage      = "Message"
+	KindCancel       = "Cancel"
+	KindResolve      = "Resolve"
+	KindTakeName     = "TakeName"
+	KindError        = "Error"
+)
+
+// Request is any request, as docs/socket.md describes it. Each kind reads only
+// the fields that concern it.
+type Request struct {
+	Kind string `json:"kind"`
+	Draft
+	Observations []Draft `json:"observations,omitzero"`
+	// NoSync answers a write before it would survive a power cut.
+	NoSync bool `json:"no_sync,omitzero"`
+	// Detail asks Belief and Status for more than the original's fields.
+	Detail    bool `json:"detail,omitzero"`
+	SelfFirst bool `json:"self_first,omitzero"`
+	Filter
+	After Cursor `json:"after,omitzero"`
+	// FromNow and Once make Watch start at the end of the stream, or stop there.
+	FromNow bool    `json:"from_now,omitzero"`
+	Once    bool    `json:"once,omitzero"`
+	ID      wire.ID `json:"id,omitzero"`
+	Wait    bool    `json:"wait,omitzero"`
+	Name    string  `json:"name,omitzero"`
+}
+
+// Draft is an observation to be written: a broadcast, or mail if it has a recipient.
+type Draft struct {
+	Topic   Hex `json:"topic"`
+	Payload Hex `json:"payload"`
+	// To is the recipient's id. ToName may stand in for it, and takes a name too.
+	To         Hex     `json:"to,omitzero"`
+	ToName     string  `json:"to_name,omitzero"`
+	LifetimeMS *uint64 `json:"lifetime_ms,omitzero"`
+	// Copies is the budget of mail: 0 for the service's default, 255 to flood.
+	Copies uint8 `json:"copies,omitzero"`
+}
+
+// Filter is the part of a Query that applies beside its topic.
+type Filter struct {
+	// Exact makes the topic a whole topic, not a prefix.
+	Exact  bool      `json:"exact,omitzero"`
+	Select Selection `json:"select,omitzero"`
+	// Observer, a name or an id, passes only that robot's facts.
+	Observer string `json:"observer,omitzero"`
+	// Latest passes only what is still its observer's latest on its topic.
+	Latest bool `json:"latest,omitzero"`
+}
+
+// Selection is a class of facts.
+type Selection string
+
+// The selections.
+const (
+	// Facts is what an application acts on: Broadcasts and Inbox together.
+	Facts      Selection = ""
+	Broadcasts Selection = "broadcasts"
+	// Inbox is mail for this robot that is live, and neither cancelled nor held back.
+	Inbox Selection = "inbox"
+	// Mail is all mail in any state: received, sent and carried.
+	Mail Selection = "mail"
+	// Everything adds the service's own facts, whose topics start "$tines/".
+	Everything Selection = "everything"
+)
+
+// Fact is a stored observation.
+type Fact struct {
+	ID       wire.ID     `json:"id"`
+	Observer wire.NodeID `json:"observer"`
+	// Name is the observer's, if it is known and stands for no other robot.
+	Name    string `json:"name,omitzero"`
+	Seq     uint64 `json:"seq"`
+	Topic   Hex    `json:"topic"`
+	Payload Hex    `json:"payload"`
+	AgeMS   uint64 `json:"age_ms"`
+	// Uncertain says that the age leaves out a downtime of unknown length.
+	Uncertain bool `json:"uncertain,omitzero"`
+	// ObservedAt is Unix time in milliseconds, or 0 if the observer had no trusted clock.
+	ObservedAt uint64 `json:"observed_at,omitzero"`
+	// Latest says that its observer has no later fact on the topic here.
+	Latest bool `json:"latest,omitzero"`
+	// Verified says that a signer whom the config lists for the topic signed it.
+	Verified   bool         `json:"verified,omitzero"`
+	To         *wire.NodeID `json:"to,omitzero"`
+	ToName     string       `json:"to_name,omitzero"`
+	LifetimeMS uint64       `json:"lifetime_ms,omitzero"`
+	State      State        `json:"state,omitzero"`
+	Cursor     Cursor       `json:"cursor"`
+}
+
+// State is where a message stands. A broadcast has none.
+type State string
+
+// The states of received mail, of mail for others, and of mail sent from here.
+const (
+	Ready    State = "ready"
+	HeldBack State = "held_back"
+	Expired  State = "expired"
+
+	Carried State = "carried"
+
+	Waiting     State = "waiting"
+	HandedOn    State = "handed_on"
+	Delivered   State = "delivered"
+	Unconfirmed State = "unconfirmed"
+	Cancelling  State = "cancelling"
+	Cancelled   State = "cancelled"
+	TooLate     State = "too_late"
+)
+
+// Batch is one response of a Watch.
+type Batch struct {
+	Facts []Fact `json:"facts"`
+	// Cursor is where to resume once Facts have been dealt with.
+	Cursor Cursor `json:"cursor"`
+	// CaughtUp says that the stream has no more for now.
+	CaughtUp bool `json:"caught_up"`
+}
+
+// Events is what has happened since any client last asked.
+type Events struct {
+	// Events are broadcasts that a peer confirmed.
+	Events   []Confirmation `json:"events"`
+	Contacts []Contact      `json:"contacts"`
+	Drops    []Drop         `json:"drops"`
+}
+
+// Confirmation says that a peer stored a broadcast.
+type Confirmation struct {
+	ID   wire.ID     `json:"id"`
+	Peer wire.NodeID `json:"peer"`
+}
+
+// Contact says that a peer came into range, or left it.
+type Contact struct {
+	Peer   wire.NodeID `json:"peer"`
+	Joined bool        `json:"joined"`
+}
+
+// Drop counts unusable frames. Peer is nil if their sender is unknown.
+type Drop struct {
+	Peer   *wire.NodeID `json:"peer"`
+	Reason string       `json:"reason"`
+	Count  uint64       `json:"count"`
+}
+
+// Error is the service's refusal of a request.
+type Error struct {
+	// Message is worded as in the original, and Detail names the cause.
+	Message string `json:"message"`
+	Code    Code   `json:"code"`
+	Detail  string `json:"detail,omitzero"`
+	// IDs are the observations of a batch that were stored before it failed.
+	IDs []wire.ID `json:"ids,omitzero"`
+}
+
+func (e *Error) Error() string {
+	if e.Detail != "" {
+		return e.Detail
+	}
+	return e.Message
+}
+
+// Is makes errors.Is(err, client.NotFound) work.
+func (e *Error) Is(target error) bool { return target == error(e.Code) }
+
+// Code is the kind of an Error.
+type Code string
+
+// The codes.
+const (
+	BadRequest Code = "bad_request"
+	TooLarge   Code = "too_large"
+	NotFound   Code = "not_found"
+	Ambiguous  Code = "ambiguous"
+	NotAllowed Code = "not_allowed"
+	Full       Code = "full"
+	Storage    Code = "storage"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// Cursor is a place in the stream of facts, valid across restarts and compaction.
+// Zero is the beginning, and so is a cursor from another log.
+type Cursor uint64
+
+func (c Cursor) String() string { return strconv.FormatUint(uint64(c), 10) }
+
+// MarshalText makes a cursor a JSON string, since many readers round large numbers.
+func (c Cursor) MarshalText() ([]byte, error) { return strconv.AppendUint(nil, uint64(c), 10), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Cursor) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseUint(string(text), 10, 64)
+	if err != nil {
+		return fmt.Errorf("%.40q is not a cursor", text)
+	}
+	*c = Cursor(n)
+	return nil
+}
+
+// Hex is bytes, written as hex digits.
+type Hex []byte
+
+// HexError is text that is not hex, worded as in the original.
+type HexError string
+
+func (e HexError) Error() string { return string(e) }
+
+// AppendText implements encoding.TextAppender.
+func (h Hex) AppendText(b []byte) ([]byte, error) { return hex.AppendEncode(b, h), nil }
+
+// MarshalText implements encoding.TextMarshaler.
+func (h Hex) MarshalText() ([]byte, error) { return h.AppendText(nil) }
+
+// UnmarshalText reads either case. The result is not nil, even if it is empty.
+func (h *Hex) UnmarshalText(text []byte) error {
+	if len(text)%2 != 0 {
+		return HexError(fmt.Sprintf("odd-length hex string: %d", len(text)))
+	}
+	*h = make(Hex, len(text)/2)
+	if _, err := hex.Decode(*h, text); err != nil {
+		bad, _ := err.(hex.InvalidByteError) //nolint:errorlint // Decode wraps nothing
+		return HexError(fmt.Sprintf("invalid hex char: %02x", byte(bad)))
+	}
+	return nil
+}
