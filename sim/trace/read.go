@@ -18,6 +18,7 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Limits on a trace. A file past one is refused.
@@ -76,7 +77,7 @@ func readText(r io.Reader) (string, error) {
 		return "", fmt.Errorf("more than the limit of %d MiB of text", MaxBytes>>20)
 	}
 	if strings.ContainsRune(text.String(), 0) {
-		return "", errors.New("not a text file: save it as CSV in UTF-8")
+		return "", errors.New("not a text file: unpack an archive, or save a spreadsheet as CSV in UTF-8")
 	}
 	return text.String(), nil
 }
@@ -107,6 +108,7 @@ type builder struct {
 }
 
 func (b *builder) node(name string) (int, error) {
+	name = norm.NFKC.String(name)
 	if whole, ok := strings.CutSuffix(name, ".0"); ok && isNumber(whole) {
 		name = whole // A spreadsheet took the id for a quantity.
 	}

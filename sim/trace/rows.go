@@ -42,7 +42,7 @@ func split(line string) ([]string, error) {
 	if len(line) > MaxLine {
 		return nil, fmt.Errorf("longer than the limit of %d bytes", MaxLine)
 	}
-	if bare := strings.TrimSpace(line); bare == "" || bare[0] == '#' || bare[0] == '%' || strings.HasPrefix(bare, "//") {
+	if bare := strings.TrimSpace(line); bare == "" || isComment(bare) {
 		return nil, nil
 	}
 	row := splitFields(line)
@@ -53,6 +53,14 @@ func split(line string) ([]string, error) {
 		row = row[:len(row)-1]
 	}
 	return row, nil
+}
+
+// spreadsheetError matches a cell such as #N/A or #REF!, which is no comment.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+
+func isComment(line string) bool {
+	return strings.HasPrefix(line, "#") && !spreadsheetError.MatchString(line) ||
+		strings.HasPrefix(line, "%") || strings.HasPrefix(line, "//")
 }
 
 // splitFields splits at the first separator that gives a row's worth of fields.

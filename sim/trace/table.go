@@ -42,8 +42,14 @@ func readTable(text string, b *builder) (string, error) {
 			columns, err = layoutFromHeader(row)
 			return err
 		case columns == nil:
-			if columns, err = layoutFromRows(text); err != nil {
+			if columns, err = layoutFromComment(text, len(row)); columns == nil && err == nil {
+				columns, err = layoutFromRows(text)
+			}
+			if err != nil {
 				return err
+			}
+			if columns == &intervals && len(header) == len(row) {
+				return fmt.Errorf(`the header %q is not understood: name the columns as in "start_ms,end_ms,a,b"`, strings.Join(header, ","))
 			}
 		case slices.Equal(row, header): // Files were joined end to end.
 			return nil
@@ -124,11 +130,28 @@ func layoutFromHeader(row []string) (*layout, error) {
 	if after := max(l.start, l.end); len(nodes) < 2 && l.start != noColumn && len(row) == after+3 {
 		nodes = []int{after + 1, after + 2}
 	}
-	if len(nodes) < 2 {
+	if len(nodes) < 2 && l.start != noColumn {
+		return nil, errors.New(`the header needs two columns of nodes, such as "a" and "b"`)
+	} else if len(nodes) < 2 {
 		return nil, nil
 	}
 	l.a, l.b = nodes[0], nodes[1]
 	return &l, nil
+}
+
+// layoutFromComment looks for a header that was commented out, as numpy writes it.
+func layoutFromComment(text string, width int) (*layout, error) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && !isComment(line) {
+			break
+		}
+		if row, _ := split(strings.TrimLeft(line, "#%/")); len(row) == width {
+			if l, err := layoutFromHeader(row); l != nil || err != nil {
+				return l, err
+			}
+		}
+	}
+	return nil, nil
 }
 
 // layoutFromRows tells intervals from sightings with extra columns: in nearly
