@@ -47,6 +47,10 @@ func (l *Log) Now() wire.Tick {
 	return wire.Tick((l.clock.Uptime() - l.opening.uptime).Milliseconds())
 }
 
+// Origin returns the log time of tick 0, in milliseconds. Log time runs on from
+// one run to the next, and leaves out only downtime of unknown length.
+func (l *Log) Origin() int64 { return l.opening.origin }
+
 // Downtime returns how long the log was closed, if that is known. Marks.At then
 // already allows for it; otherwise set the node's Config.DowntimeUnknown.
 func (l *Log) Downtime() (d time.Duration, known bool) { return l.opening.downtime, l.opening.known }
