@@ -54,12 +54,14 @@ func (r *Report) resultFigures() (figures []figure, err error) {
 	return figures, err
 }
 
+const linesHeight = 210
+
 // lines draws one line for each variant that made facts.
 func (r *Report) lines(f figure, points func(*sim.Result) plotter.XYs) (figure, error) {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, faint
 	f.plot.Add(grid)
-	f.height = 200
+	f.height = linesHeight
 	for _, v := range slices.Backward(r.Results) { // The first is drawn on top.
 		if v.Facts == 0 {
 			continue
@@ -148,7 +150,7 @@ func (r *Report) stacks(f figure, key []keyEntry, parts func(*sim.Result) (strin
 	}
 	var below *plotter.BarChart
 	for i, entry := range key {
-		bars, err := plotter.NewBarChart(values[i], 24)
+		bars, err := plotter.NewBarChart(values[i], 14)
 		if err != nil {
 			return f, err
 		}
@@ -160,7 +162,7 @@ func (r *Report) stacks(f figure, key []keyEntry, parts func(*sim.Result) (strin
 		below = bars
 	}
 	f.plot.NominalY(names...)
-	f.Key, f.height = key, vg.Length(40+36*len(names))
+	f.Key, f.height = key, vg.Length(44+18*len(names))
 	return f, nil
 }
 

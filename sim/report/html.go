@@ -37,10 +37,13 @@ func (k keyEntry) Colour() string {
 
 const figureWidth = 420
 
+// Tall reports whether the figure needs the room of two bar charts.
+func (f figure) Tall() bool { return f.height >= linesHeight }
+
 // SVG draws the chart. The canvas escapes all text.
 func (f figure) SVG() (template.HTML, error) {
 	canvas := vgsvg.New(figureWidth, f.height)
-	f.plot.Draw(draw.Crop(draw.New(canvas), 0, -8, 0, -4))
+	f.plot.Draw(draw.Crop(draw.New(canvas), 10, -10, 8, -4)) // Room for a wider font.
 	var svg bytes.Buffer
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return "", err
@@ -60,9 +63,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		return err
 	}
 	return t.Execute(w, struct {
-		Source  string
-		Setting []string
-		Tables  []table
-		Figures []figure
-	}{r.Source, r.setting(), r.tables(), append(figures, contactFigures(r.scenario.Trace)...)})
+		Source   string
+		Setting  []string
+		Tables   []table
+		Sections [][]figure
+	}{r.Source, r.setting(), r.tables(), [][]figure{figures, contactFigures(r.scenario.Trace)}})
 }
