@@ -14,7 +14,8 @@ type Host struct {
 }
 
 // Link is a Transport with timers and resources of its own. Its methods are all
-// called from one goroutine, and its timers run inside Poll.
+// called from one goroutine, and its timers run inside Poll. When Send returns
+// ErrBusy, no part of the frame leaves, then or later.
 type Link interface {
 	Transport
 	Profiler
@@ -59,4 +60,13 @@ type Badge interface {
 	AppendBadge(dst []byte, from Addr) []byte
 	// CheckBadge judges a badge. An empty one stands for an open link's beacon.
 	CheckBadge(badge []byte, from Addr) bool
+}
+
+// OwnIDProblem is what any link reports on meeting a node with our own id.
+func OwnIDProblem() Problem {
+	return Problem{
+		Code: "own_id",
+		Text: "another running node has this node's id",
+		Next: "give the copied robot an identity of its own: stop it, remove its state folder and any node_id in its config",
+	}
 }

@@ -1,0 +1,96 @@
+package secure
+
+import (
+	"crypto/hmac"
+	"maps"
+
+	"github.com/tines/tines/transport"
+	"github.com/tines/tines/wire"
+)
+
+// trouble is a reason why a neighbour is not a peer.
+type trouble uint8
+
+const (
+	wrongKey trouble = iota
+	openPeer
+	ownID
+	wrongID
+)
+
+var problems = [...]transport.Problem{
+	wrongKey: {
+		Code: "wrong_key",
+		Text: "heard a node whose fleet key is not among ours",
+		Next: "if it is one of ours, copy the same key file to both and restart",
+	},
+	openPeer: {
+		Code: "open_peer",
+		Text: "heard a classic node, or one whose link is open",
+		Next: `give it the fleet key; a classic node can only be met on a link with "open": true`,
+	},
+	ownID: transport.OwnIDProblem(),
+	wrongID: {
+		Code: "wrong_id",
+		Text: "a member of the fleet announced one node id and proved another",
+		Next: "restart the robot whose node id was changed",
+	},
+}
+
+const (
+	// troubleMemory is how long a problem is shown after it was last seen.
+	troubleMemory = 5 * 60 * 1000
+	maxSightings  = 64 // of each trouble
+)
+
+func (l *Link) notice(t trouble, at transport.Addr) {
+	if l.sightings[t] == nil || len(l.sightings[t]) == maxSightings {
+		l.sightings[t] = map[transport.Addr]wire.Tick{}
+	}
+	l.sightings[t][at] = l.host.Now()
+}
+
+// absolve forgets the troubles of an address where a member has turned up. It
+// may just have tried a newer key first.
+func (l *Link) absolve(at transport.Addr) {
+	for _, seen := range l.sightings {
+		delete(seen, at)
+	}
+}
+
+// Health adds to the inner link's problems the neighbours that were refused.
+func (l *Link) Health() []transport.Problem {
+	health, now := l.inner.Health(), l.host.Now()
+	for t, seen := range l.sightings {
+		maps.DeleteFunc(seen, func(addr transport.Addr, last wire.Tick) bool {
+			at := l.paths[addr]
+			return now-last > troubleMemory || at != nil && at.peer != nil
+		})
+		if len(seen) > 0 {
+			health = append(health, problems[t])
+		}
+	}
+	return health
+}
+
+// AppendBadge uses each key in turn, so that two nodes find any key they share.
+func (l *Link) AppendBadge(dst []byte, from transport.Addr) []byte {
+	key := l.keys[l.badges%len(l.keys)]
+	l.badges++
+	return append(dst, key.badge(from)...)
+}
+
+// CheckBadge says whether one of our keys made a badge.
+func (l *Link) CheckBadge(badge []byte, from transport.Addr) bool {
+	if len(badge) == 0 {
+		l.notice(openPeer, from)
+		return false
+	}
+	for _, key := range l.keys {
+		if hmac.Equal(badge, key.badge(from)) {
+			return true
+		}
+	}
+	l.notice(wrongKey, from)
+	return false
+}

@@ -1,0 +1,44 @@
+// Package serial is a link over LoRa or any other packet modem that speaks KISS,
+// on a serial port or a socket. Package station has its logic.
+package serial
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/tines/tines/transport"
+	"github.com/tines/tines/transport/serial/station"
+)
+
+const maxNeighbours = 256
+
+// Link is a station on a real modem.
+type Link struct {
+	*station.Station
+	modem   *modem
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Open starts a link. The device may be absent, and come and go.
+func Open(host transport.Host, config Config) (*Link, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &Link{modem: newModem(config, host.Wake), cancel: cancel}
+	l.Station = station.New(host, l.modem, station.Config{Radio: config.Radio(), MaxNeighbours: maxNeighbours, Seed: rand.Uint64()})
+	l.workers.Go(func() { l.modem.run(ctx) })
+	return l, nil
+}
+
+// Health says what is wrong with the device.
+func (l *Link) Health() []transport.Problem { return l.modem.health() }
+
+// Close closes the device.
+func (l *Link) Close() error {
+	l.cancel()
+	l.workers.Wait()
+	return l.Station.Close()
+}
