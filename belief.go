@@ -1,0 +1,135 @@
+package tines
+
+import (
+	"bytes"
+
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/table"
+)
+
+// Policy picks a belief from each observer's latest write on each matching topic.
+type Policy interface {
+	// Prefer reports whether candidate beats best, on the node self. It must not call
+	// the node.
+	Prefer(self NodeID, candidate, best *Fact) bool
+}
+
+// StockPolicy is one of the policies that come with the package.
+type StockPolicy uint8
+
+const (
+	// LatestWins believes the youngest. An uncertain age counts as older by
+	// Config.UnknownDowntimeAge.
+	LatestWins StockPolicy = iota
+	// SelfFirst believes the node's own observations before any other, and then the
+	// youngest.
+	SelfFirst
+)
+
+// Prefer implements Policy.
+func (p StockPolicy) Prefer(self NodeID, candidate, best *Fact) bool {
+	switch {
+	case p == SelfFirst && (candidate.Observer == self) != (best.Observer == self):
+		return candidate.Observer == self
+	case candidate.likelyAge != best.likelyAge:
+		return candidate.likelyAge < best.likelyAge
+	case candidate.Observer != best.Observer:
+		return bytes.Compare(candidate.Observer[:], best.Observer[:]) < 0
+	}
+	return candidate.Seq > best.Seq
+}
+
+// Folder is shown facts one at a time, in no particular order, to make a belief of
+// its own, such as a vote or an average. It must not call the node or keep f.
+type Folder interface {
+	Step(f *Fact)
+}
+
+// Belief returns what the node believes about the topics under a prefix. It sees
+// broadcasts, and live mail for this node.
+func (n *Node) Belief(now Tick, prefix []byte, policy Policy) (Fact, bool) {
+	n.chooser = chooser{node: n, policy: policy}
+	n.FoldLatest(now, prefix, &n.chooser)
+	return n.chosen()
+}
+
+// BeliefExact is Belief for one topic.
+func (n *Node) BeliefExact(now Tick, topic []byte, policy Policy) (Fact, bool) {
+	n.chooser = chooser{node: n, policy: policy}
+	n.fold(now, topic, &n.chooser, exactTopic|latestOnly)
+	return n.chosen()
+}
+
+// Fold shows f everything that beliefs see under a prefix, history included.
+func (n *Node) Fold(now Tick, prefix []byte, f Folder) { n.fold(now, prefix, f, 0) }
+
+// FoldExact is Fold for one topic.
+func (n *Node) FoldExact(now Tick, topic []byte, f Folder) { n.fold(now, topic, f, exactTopic) }
+
+// FoldLatest is Fold for each observer's latest write on each topic.
+func (n *Node) FoldLatest(now Tick, prefix []byte, f Folder) { n.fold(now, prefix, f, latestOnly) }
+
+type scope uint8
+
+const (
+	exactTopic scope = 1 << iota
+	latestOnly
+)
+
+func (n *Node) fold(now Tick, prefix []byte, f Folder, in scope) {
+	if len(prefix) > MaxTopic {
+		return
+	}
+	// The caller may have passed the topic of a Fact, which is about to change.
+	prefix = n.prefix[:copy(n.prefix[:], prefix)]
+	n.advance(now)
+	l := n.ledger
+	if in&exactTopic != 0 {
+		n.foldTopic(now, l.FindTopic(prefix), f, in)
+		return
+	}
+	for topic := l.NextTopic(prefix, 0); topic != 0; topic = l.NextTopic(prefix, topic) {
+		n.foldTopic(now, topic, f, in)
+	}
+}
+
+func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
+	if topic == 0 {
+		return
+	}
+	l := n.ledger
+	for _, tree := range [...]table.Tree{l.Topic(topic).Facts, l.Topic(topic).Mail} {
+		for latest := l.NextSeries(tree, 0); latest != 0; latest = l.NextSeries(tree, latest) {
+			for s := latest; s != 0; s = l.Earlier(tree, s) {
+				if n.load(now, s) {
+					f.Step(&n.candidate)
+				}
+				if in&latestOnly != 0 {
+					break
+				}
+			}
+		}
+	}
+}
+
+// chooser keeps the best fact so far in n.best.
+type chooser struct {
+	node   *Node
+	policy Policy
+	found  bool
+}
+
+func (c *chooser) Step(f *Fact) {
+	n := c.node
+	if !c.found || c.policy.Prefer(n.ID(), f, &n.best) {
+		n.best, c.found = *f, true
+		n.best.Observation = *n.ledger.Spare.Set(&f.Observation)
+	}
+}
+
+func (n *Node) chosen() (Fact, bool) {
+	if !n.chooser.found {
+		return Fact{}, false
+	}
+	return n.best, true
+}

@@ -1,0 +1,123 @@
+package tines
+
+import "github.com/tines/tines/internal/ledger"
+
+// Fact is an observation as a node holds it. AgeMS is current. Its slices are
+// read-only, and valid until the next call on the node.
+type Fact struct {
+	Observation
+	ID     ID
+	Cursor Cursor
+	// Uncertain says that it was held through a downtime of unknown length, so it
+	// may be much older than AgeMS.
+	Uncertain bool
+	// Latest says that a broadcast is its observer's last write on its topic.
+	Latest bool
+	Mail   MailState
+	// Copies is this node's share of the mail's copy budget. At 0 it has let go.
+	Copies uint8
+
+	// likelyAge is AgeMS, plus the assumed downtime if Uncertain.
+	likelyAge int64
+}
+
+// MailState is where a piece of mail stands.
+type MailState = ledger.State
+
+const (
+	// NotMail is a broadcast.
+	NotMail = ledger.NotMail
+
+	// MailReady is live mail for this node.
+	MailReady = ledger.Ready
+	// MailHeldBack is mail for this node whose age is too uncertain to act on.
+	MailHeldBack = ledger.HeldBack
+	// MailExpired is mail for this node, kept only to recognise late copies.
+	MailExpired = ledger.Lapsed
+	// MailCarried is mail between two other nodes.
+	MailCarried = ledger.Carried
+	// MailNotice is a receipt or cancellation, which is not for applications.
+	MailNotice = ledger.Notice
+
+	// MailWaiting is this node's mail that no peer has confirmed yet.
+	MailWaiting = ledger.Waiting
+	// MailHandedOn is this node's mail that a peer holds too.
+	MailHandedOn = ledger.HandedOn
+	// MailDelivered is this node's mail that its recipient has confirmed.
+	MailDelivered = ledger.Delivered
+	// MailUnconfirmed has outlived its lifetime with no receipt. It may have arrived,
+	// and may still become MailDelivered.
+	MailUnconfirmed = ledger.Unconfirmed
+	// MailCancelling awaits the recipient's word on its cancellation.
+	MailCancelling = ledger.Cancelling
+	// MailCancelled never reached the recipient's application, and never will.
+	MailCancelled = ledger.Cancelled
+	// MailTooLate was delivered before its cancellation.
+	MailTooLate = ledger.TooLate
+)
+
+// Len returns the number of observations held.
+func (n *Node) Len() int { return n.ledger.Len() }
+
+// Has reports whether an observation is held.
+func (n *Node) Has(id ID) bool { return n.ledger.Find(&id) != 0 }
+
+// Get returns an observation.
+func (n *Node) Get(now Tick, id ID) (Fact, bool) {
+	n.advance(now)
+	return n.fact(now, n.ledger.Find(&id))
+}
+
+// Next returns the first observation stored after a cursor; 0 is before them all.
+// An inbox is this stream, filtered on MailReady: mail that was held back enters
+// it again once it is ready, unless it has been Opened.
+func (n *Node) Next(now Tick, after Cursor) (Fact, bool) {
+	n.advance(now)
+	return n.fact(now, n.ledger.EntryAfter(after))
+}
+
+// NextMail is Next for mail alone.
+func (n *Node) NextMail(now Tick, after Cursor) (Fact, bool) {
+	n.advance(now)
+	if s := n.ledger.LetterAfter(after); s != 0 {
+		return n.fact(now, n.ledger.Letter(s).Entry)
+	}
+	return Fact{}, false
+}
+
+// LastCursor returns the end of the stream.
+func (n *Node) LastCursor() Cursor { return n.ledger.LastKey() }
+
+// Opened records that mail has been given to the application.
+func (n *Node) Opened(id ID) error {
+	if s := n.ledger.Find(&id); s != 0 && n.ledger.At(s).Letter != 0 {
+		n.ledger.Opened(n.ledger.At(s).Letter)
+	}
+	return n.ledger.TakeFault()
+}
+
+func (n *Node) fact(now Tick, s ledger.Slot) (Fact, bool) {
+	if s == 0 || !n.load(now, s) {
+		return Fact{}, false
+	}
+	return n.candidate, true
+}
+
+// load sets n.candidate. A fault is left for the next Poll to report.
+func (n *Node) load(now Tick, s ledger.Slot) bool {
+	l := n.ledger
+	o := l.Load(now, s)
+	if o == nil {
+		return false
+	}
+	e, f := l.At(s), &n.candidate
+	f.Observation, f.ID, f.Cursor, f.Latest = *o, e.ID, e.Key, e.Latest
+	f.Uncertain, f.Mail, f.Copies, f.likelyAge = l.Uncertain(s), l.StateOf(now, s), 0, l.Age(now, e)
+	if f.Uncertain {
+		f.likelyAge += l.UnknownGap
+	}
+	if e.Letter != 0 {
+		f.Copies = l.Letter(e.Letter).Copies
+	}
+	return true
+}

@@ -1,0 +1,164 @@
+// Package custody hands mail over between this node and one peer.
+//
+// A node takes a message once, when it has none, and only that earns the Took on
+// which a holder lets go of its last copy. Handovers therefore form a chain that
+// cannot close on itself, and its last link always holds a copy.
+package custody
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// Slot is a letter's place in the ledger.
+type Slot = table.Slot
+
+// Neighbours is what a desk must know of the other peers in range.
+type Neighbours interface {
+	// Expecting reports whether a node is in range, or may turn out to be, and so
+	// should get its mail before any carrier does.
+	Expecting(to *wire.NodeID) bool
+}
+
+type stage uint8
+
+const (
+	fresh   stage = iota // to be offered
+	offered              // awaiting a verdict
+	wanted               // to be sent
+	sent                 // awaiting a verdict
+	passed               // declined, until the peer meets the recipient
+	closed
+)
+
+// handover is how far one letter has got with the peer, in this contact.
+type handover struct {
+	stage stage
+	// grant is the copies that go with it, fixed once debited.
+	grant   uint8
+	tries   uint8
+	debited bool
+	// last says that the last copy is on offer.
+	last bool
+	// received says that this node took the letter from the peer.
+	received bool
+}
+
+// maxClassicTries bounds resends to a classic peer, which answers a copy that
+// it has released with silence.
+const maxClassicTries = 4
+
+// Desk is the mail business with one peer.
+type Desk struct {
+	ledger     *ledger.Ledger
+	encounters *Encounters
+	neighbours Neighbours
+	peer       wire.NodeID
+	open       bool
+	classic    bool
+
+	handovers table.Column[handover]
+	// direct and transit are the letters that have something to send, for the peer
+	// itself and for others. The other two sets wait for Retry.
+	direct, transit, unanswered, putOff table.Set
+	// Passed says that this node has declined one of the peer's last copies.
+	Passed bool
+}
+
+// NewDesk returns a closed desk.
+func NewDesk(l *ledger.Ledger, e *Encounters, n Neighbours) Desk {
+	return Desk{
+		ledger: l, encounters: e, neighbours: n, handovers: table.NewColumn[handover](l.Letters),
+		direct: table.NewSet(l.Letters), transit: table.NewSet(l.Letters),
+		unanswered: table.NewSet(l.Letters), putOff: table.NewSet(l.Letters),
+	}
+}
+
+// Open starts a contact.
+func (d *Desk) Open(peer wire.NodeID, classic bool) {
+	d.Close()
+	d.peer, d.classic, d.open = peer, classic, true
+	outgoing := d.ledger.Outgoing()
+	for s := outgoing.After(0); s != 0; s = outgoing.After(s) {
+		d.enqueue(s)
+	}
+}
+
+// Close ends a contact.
+func (d *Desk) Close() {
+	for s := range d.handovers {
+		d.Forget(Slot(s))
+	}
+	d.open, d.Passed = false, false
+}
+
+// Forget drops all that is known of a letter.
+func (d *Desk) Forget(s Slot) {
+	d.finish(s, closed)
+	*d.handovers.At(s) = handover{}
+}
+
+func (d *Desk) finish(s Slot, end stage) {
+	h := d.handovers.At(s)
+	if h.last && h.debited {
+		d.ledger.Letter(s).Lent = false
+	}
+	*h = handover{stage: end, received: h.received}
+	d.direct.Remove(s)
+	d.transit.Remove(s)
+	d.unanswered.Remove(s)
+	d.putOff.Remove(s)
+}
+
+// Changed looks at a letter again: it is new, or its age has been corrected.
+func (d *Desk) Changed(s Slot) {
+	if h := d.handovers.At(s); h.stage == closed && !d.classic && d.forPeer(s) {
+		h.stage = fresh
+	}
+	d.enqueue(s)
+}
+
+func (d *Desk) forPeer(s Slot) bool { return d.ledger.Letter(s).To == d.peer }
+
+func (d *Desk) enqueue(s Slot) {
+	switch h := d.handovers.At(s); {
+	case !d.open || h.stage != fresh && h.stage != wanted:
+	case d.forPeer(s):
+		d.direct.Add(s)
+	default:
+		d.transit.Add(s)
+	}
+}
+
+// IsOpen reports whether a contact has started.
+func (d *Desk) IsOpen() bool { return d.open }
+
+// Owes reports whether mail for the peer itself may still be on its way.
+func (d *Desk) Owes() bool { return !d.open || d.direct.Len() > 0 || d.unanswered.Len() > 0 }
+
+// Waiting reports whether Retry has anything to do.
+func (d *Desk) Waiting() bool { return d.unanswered.Len()+d.putOff.Len() > 0 }
+
+// Resume looks again at the letters that were put off for another peer's sake.
+func (d *Desk) Resume() {
+	for s := d.putOff.After(0); s != 0; s = d.putOff.After(s) {
+		d.putOff.Remove(s)
+		d.enqueue(s)
+	}
+}
+
+// Retry resumes, repeats whatever has had no answer, and reports whether there was any.
+func (d *Desk) Retry() bool {
+	d.Resume()
+	repeated := d.unanswered.Len() > 0
+	for s := d.unanswered.After(0); s != 0; s = d.unanswered.After(s) {
+		d.unanswered.Remove(s)
+		h := d.handovers.At(s)
+		if h.stage == offered || h.stage == sent && (!d.classic || h.tries < maxClassicTries) {
+			h.stage = fresh
+		}
+		d.enqueue(s)
+	}
+	return repeated
+}

@@ -1,0 +1,205 @@
+package custody
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/wire"
+)
+
+// Next returns a letter for the peer itself, or else one in transit, that has
+// something to send, and whether that is the message or only an offer of it.
+func (d *Desk) Next(now wire.Tick, direct bool) (s Slot, body bool) {
+	due := &d.transit
+	if direct {
+		due = &d.direct
+	}
+	for s = due.After(0); s != 0; s = due.After(s) {
+		h, letter := d.handovers.At(s), d.ledger.Letter(s)
+		switch {
+		case !d.eligible(now, s, direct):
+		case !direct && !d.ledger.Classic && !h.debited && (letter.Lent || d.neighbours.Expecting(&letter.To)):
+			d.putOff.Add(s)
+		default:
+			// A sender's first try at the recipient is sure to be wanted.
+			return s, d.classic || h.stage == wanted || direct && letter.Mine && letter.Copies > 0 && h.tries == 0
+		}
+		due.Remove(s)
+	}
+	return 0, false
+}
+
+func (d *Desk) eligible(now wire.Tick, s Slot, direct bool) bool {
+	h, letter := d.handovers.At(s), d.ledger.Letter(s)
+	switch {
+	case !d.ledger.Outgoing().Has(s):
+		return false
+	case d.classic && (!d.ledger.SurelyLive(now, letter) || direct && letter.Kind != ledger.Order):
+		// A classic node would lose the mark, or take a notice for an order.
+		return false
+	case direct && !d.ledger.Classic, h.debited && !d.classic:
+		return true
+	}
+	if h.stage == wanted && letter.Copies == 1 && !h.last {
+		h.stage = fresh // it was offered as one of several
+	}
+	return letter.Copies > 0
+}
+
+// Offer returns the offer of a letter.
+func (d *Desk) Offer(now wire.Tick, s Slot) wire.Offer {
+	l, h := d.ledger, d.handovers.At(s)
+	letter := l.Letter(s)
+	e := l.At(letter.Entry)
+	if !h.debited {
+		h.last = letter.Copies == 1 && !d.forPeer(s)
+	}
+	offer := wire.Offer{
+		Prefix: e.ID.Prefix(), AgeMS: uint64(l.Age(now, e)), Uncertain: l.Uncertain(letter.Entry),
+		Signed: letter.Signed, Last: h.last,
+	}
+	if offer.Last {
+		offer.Recipient = wire.RecipientOf(&letter.To)
+		offer.MetS = d.encounters.secondsSince(now, offer.Recipient)
+		offer.Toward = offer.MetS == wire.NeverMet && d.hearsOf(&letter.To)
+	}
+	return offer
+}
+
+// hearsOf reports whether the newest fact of a node came through the peer. Along
+// a chain of fixed relays, where nobody else ever meets it, that is the way.
+func (d *Desk) hearsOf(id *wire.NodeID) (through bool) {
+	var newest int64
+	found := false
+	for _, s := range d.ledger.Sources(wire.AllSources()) {
+		if src := d.ledger.Source(s); src.Observer == *id && (!found || src.Newest > newest) {
+			found, newest, through = true, src.Newest, src.Via == wire.RecipientOf(&d.peer)
+		}
+	}
+	return through
+}
+
+// Debit takes the peer's share out of the budget and returns it. It does so on
+// sending, and once in a contact, so that a lost ack cannot mint copies.
+func (d *Desk) Debit(s Slot) (grant uint8, ok bool) {
+	h, letter := d.handovers.At(s), d.ledger.Letter(s)
+	if h.debited {
+		return h.grant, true
+	}
+	left, last := letter.Copies, false
+	switch {
+	case d.forPeer(s):
+	case left == wire.Flood:
+		grant = wire.Flood
+	case left == 1:
+		grant, last = 1, true
+	case d.classic:
+		grant, left = 1, left-1
+	default:
+		grant, left = left/2, left-left/2
+	}
+	if !d.ledger.Debit(s, left) {
+		d.finish(s, closed)
+		return 0, false
+	}
+	h.grant, h.debited, h.last = grant, true, last
+	letter.Lent = letter.Lent || last
+	return grant, true
+}
+
+// Sent notes that what Next asked for is on its way.
+func (d *Desk) Sent(s Slot, body bool) {
+	h := d.handovers.At(s)
+	if h.stage = offered; body {
+		h.stage, h.tries = sent, min(h.tries, maxClassicTries)+1
+	}
+	d.direct.Remove(s)
+	d.transit.Remove(s)
+	d.unanswered.Add(s)
+}
+
+// Unsend undoes Sent.
+func (d *Desk) Unsend(s Slot) {
+	switch h := d.handovers.At(s); h.stage {
+	case sent:
+		h.stage, h.tries = wanted, h.tries-1
+	case offered:
+		h.stage = fresh
+	}
+	d.enqueue(s)
+}
+
+// Skip gives up a letter that the link cannot carry.
+func (d *Desk) Skip(s Slot) { d.finish(s, closed) }
+
+// Hear takes the peer's verdict on a letter.
+func (d *Desk) Hear(reply wire.Reply) {
+	s := d.find(reply.Prefix)
+	if s == 0 {
+		return
+	}
+	h, left := d.handovers.At(s), d.ledger.Letter(s).Copies
+	if h.stage >= passed {
+		return
+	}
+	switch reply.Verdict {
+	case wire.Want:
+		if h.stage == offered {
+			h.stage = wanted
+			d.enqueue(s)
+		}
+	case wire.Pass:
+		d.finish(s, passed)
+	case wire.Took, wire.Have:
+		took := reply.Verdict == wire.Took && h.debited
+		if d.forPeer(s) || took && h.last {
+			left = 0
+		}
+		if d.forPeer(s) || h.debited {
+			d.ledger.HandedOn(s, left)
+		}
+		d.finish(s, closed)
+	}
+}
+
+// Acked takes a classic peer's ack of a letter.
+func (d *Desk) Acked(now wire.Tick, s Slot) {
+	h := d.handovers.At(s)
+	if h.tries == 0 {
+		return
+	}
+	direct, last := d.forPeer(s), h.last
+	switch d.finish(s, closed); {
+	case direct:
+		d.ledger.Delivered(now, s)
+	case last:
+		d.ledger.HandedOn(s, 0)
+	default:
+		d.ledger.HandedOn(s, d.ledger.Letter(s).Copies)
+	}
+}
+
+// Keep makes this node deaf to acks of a letter that it has already sent. It is
+// called on acking a classic peer's copy of that letter: were both to let go on
+// each other's word, nobody would be left holding it.
+func (d *Desk) Keep(s Slot) {
+	if h := d.handovers.At(s); h.debited {
+		d.finish(s, closed)
+	}
+}
+
+// Met takes word that the peer has met a node, whose mail it may now want.
+func (d *Desk) Met(met wire.Met) {
+	outgoing := d.ledger.Outgoing()
+	for s := outgoing.After(0); s != 0; s = outgoing.After(s) {
+		if h := d.handovers.At(s); h.stage == passed && wire.RecipientOf(&d.ledger.Letter(s).To) == met.Recipient {
+			h.stage = fresh
+			d.enqueue(s)
+		}
+	}
+}
+
+func (d *Desk) find(prefix uint64) Slot {
+	if entry := d.ledger.FindPrefix(prefix); entry != 0 {
+		return d.ledger.At(entry).Letter
+	}
+	return 0
+}

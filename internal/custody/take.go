@@ -1,0 +1,80 @@
+package custody
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/wire"
+)
+
+// Consider gives the verdict on the peer's offer.
+func (d *Desk) Consider(now wire.Tick, offer *wire.Offer) wire.Verdict {
+	l := d.ledger
+	if s := d.find(offer.Prefix); s != 0 {
+		verdict := d.held(now, s)
+		l.Correct(now, l.Letter(s).Entry, offer.AgeMS, ledger.CertaintyOf(offer.Uncertain))
+		return verdict
+	}
+	// A notice can be checked against a signed order only with the order at hand.
+	if !offer.Signed && d.passOnNotices(offer.Prefix) {
+		return wire.Have
+	}
+	if offer.Last && !offer.Toward && d.encounters.secondsSince(now, offer.Recipient) >= offer.MetS {
+		d.Passed = true
+		return wire.Pass
+	}
+	if l.Full() {
+		return wire.NoRoom
+	}
+	return wire.Want
+}
+
+// Take stores the peer's mail. The verdict may be given only once the ledger
+// has synced.
+func (d *Desk) Take(now wire.Tick, o *wire.Observation, age ledger.Certainty, copies uint8) (wire.ID, ledger.Outcome, wire.Verdict) {
+	id, entry, outcome := d.ledger.Admit(now, o, age, copies)
+	switch {
+	case outcome == ledger.Stored:
+		s := d.ledger.At(entry).Letter
+		d.finish(s, closed)
+		d.handovers.At(s).received = true
+		return id, outcome, wire.Took
+	case entry != 0:
+		return id, outcome, d.held(now, d.ledger.At(entry).Letter)
+	case outcome == ledger.Ended:
+		d.passOnNotices(id.Prefix())
+		return id, outcome, wire.Have
+	case outcome == ledger.Refused:
+		return id, outcome, wire.NoRoom
+	}
+	return id, outcome, wire.Pass
+}
+
+// held gives the verdict on a letter that both sides hold.
+func (d *Desk) held(now wire.Tick, s Slot) wire.Verdict {
+	d.ledger.Confirm(now, s)
+	h := d.handovers.At(s)
+	if h.stage == fresh && !h.debited && !d.forPeer(s) {
+		d.finish(s, closed)
+	}
+	if d.passOnNotices(d.ledger.At(d.ledger.Letter(s).Entry).ID.Prefix()); d.handovers.At(s).received {
+		return wire.Took
+	}
+	return wire.Have
+}
+
+// passOnNotices sends the peer any notice that ends an order that it carries,
+// whatever that notice's budget, and reports whether there is one.
+func (d *Desk) passOnNotices(order uint64) (found bool) {
+	l := d.ledger
+	for s := l.NoticeOn(order, 0); s != 0; s = l.NoticeOn(order, s) {
+		if l.Letter(s).Kind == ledger.CancelReceipt {
+			continue
+		}
+		found = true
+		h := d.handovers.At(s)
+		if !d.classic && !d.forPeer(s) && l.Letter(s).Copies <= 1 && h.stage != closed && !h.debited {
+			*h = handover{stage: wanted, debited: true}
+			d.enqueue(s)
+		}
+	}
+	return found
+}

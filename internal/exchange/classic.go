@@ -1,0 +1,321 @@
+package exchange
+
+import (
+	"math/bits"
+
+	"github.com/tines/tines/internal/classic"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// The pace of a classic node.
+const (
+	summaryEvery    = 2000
+	summaryMinGap   = 1000
+	partialLifetime = 5000
+	classicQueue    = 256
+)
+
+// saltMark, in the top half of a salt, says that the sender speaks the fast
+// exchange too. A classic node's salts count up from 0 and never get there.
+const saltMark = 0xfa57
+
+// classicState is the exchange with a peer that speaks only wire v1.
+type classicState struct {
+	// queue is the facts that its last summary lacked, youngest last.
+	queue []index.Ref
+	// acks is the observations to acknowledge.
+	acks []wire.ID
+	// acked is what it has acknowledged, which no summary makes us send again. What
+	// has been sent is in the peer's pending set.
+	acked table.Set
+	limit int
+
+	summaryAt, summaryHeardAt, fragmentAt Tick
+	summarised, mailTurn, acksMail        bool
+}
+
+// classicDraft is what commitClassic has to do.
+type classicDraft struct {
+	summary, fact, fragment bool
+	acks                    int
+}
+
+func newClassicState(entries, queue table.Size) classicState {
+	entries.Max++
+	queue.Max = min(queue.Max, classicQueue)
+	return classicState{
+		queue: make([]index.Ref, 0, queue.Reserve()), acks: make([]wire.ID, 0, queue.Reserve()/2),
+		acked: table.NewSet(entries), limit: queue.Max,
+	}
+}
+
+func (c *classicState) reset() {
+	c.acked.Clear()
+	*c = classicState{queue: c.queue[:0], acks: c.acks[:0], acked: c.acked, limit: c.limit, mailTurn: true}
+}
+
+func (p *peer) hearClassic(f *wire.Frame) {
+	x, c := p.x, &p.classic
+	marked := f.Tag == wire.TagSummary && f.Summary.Salt>>16 == saltMark && !x.ledger.Classic && p.mtu >= minPacketMTU
+	switch {
+	case marked && p.mode == modeClassic:
+		p.hellos = 0
+		p.restart(modeOpening)
+		return
+	case marked || p.profile.NoClassic && p.mode != modeClassic:
+		// The peer lost our openers, or this frame is an old one.
+		p.helloDue = p.helloDue || p.flight.span() == 0
+		return
+	case p.mode == modeOpening || p.mode == modeFast && f.Tag == wire.TagSummary:
+		p.restart(modeClassic)
+	}
+	if p.mode == modeClassic && !p.desk.IsOpen() {
+		p.desk.Open(p.id, true)
+	}
+	switch f.Tag {
+	case wire.TagSummary:
+		filter := classic.Filter(f.Summary)
+		if filter.Valid() && (!c.summarised || x.now >= c.summaryHeardAt+summaryMinGap) {
+			c.summarised, c.summaryHeardAt = true, x.now
+			p.diff(&filter)
+		}
+	case wire.TagObs:
+		p.hearObservation(&f.Obs)
+	case wire.TagFrag:
+		if p.mode == modeClassic {
+			p.hearFragment(f)
+		}
+	case wire.TagAck:
+		for i := 0; p.mode == modeClassic && i < f.Ack.Len(); i++ {
+			p.hearAck(f.Ack.At(i))
+		}
+	}
+}
+
+// diff queues the youngest broadcasts that a filter lacks.
+func (p *peer) diff(filter *classic.Filter) {
+	l, c := p.x.ledger, &p.classic
+	c.queue = c.queue[:0]
+	if filter.Saturated() {
+		return
+	}
+	for s := l.Youngest(); s != 0 && len(c.queue) < c.limit; s = l.Older(s) {
+		if e := l.At(s); e.Letter == 0 && !filter.Has(&e.ID) && !c.acked.Has(s) && p.carries(e) {
+			c.queue = append(c.queue, l.Ref(s))
+		}
+	}
+	for i, j := 0, len(c.queue)-1; i < j; i, j = i+1, j-1 {
+		c.queue[i], c.queue[j] = c.queue[j], c.queue[i]
+	}
+}
+
+func (p *peer) hearFragment(f *wire.Frame) {
+	x, c := p.x, &p.classic
+	// Timed from the last fragment, so that a slow link can finish.
+	if x.now > c.fragmentAt+partialLifetime {
+		p.partial.Reset()
+	}
+	c.fragmentAt = x.now
+	if whole, done := p.partial.Add(&f.Frag); done {
+		if f.Obs.Parse(whole) != nil || x.ledger.IDOf(&f.Obs) != f.Frag.ID {
+			x.drop(p.addr, Malformed, 0)
+		} else {
+			p.hearObservation(&f.Obs)
+		}
+	}
+}
+
+func (p *peer) hearObservation(o *wire.Observation) {
+	x, l, c := p.x, p.x.ledger, &p.classic
+	var id wire.ID
+	var outcome ledger.Outcome
+	if !o.Addressed {
+		var s Slot
+		if id, s, outcome = l.Admit(x.now, o, ledger.Unsaid, 0); s != 0 && !l.Classic {
+			c.acked.Add(s)
+		}
+	} else if id, outcome, _ = p.desk.Take(x.now, o, ledger.Unsaid, 1); outcome == ledger.Stored {
+		p.countTransfer(o)
+	} else if outcome == ledger.Duplicate && !x.keepCustody(&id) {
+		return
+	}
+	if p.noteOutcome(outcome); outcome > ledger.Ended || p.mode != modeClassic {
+		return
+	}
+	if len(c.acks) >= c.limit/2 {
+		c.acks = c.acks[:copy(c.acks, c.acks[1:])]
+	}
+	c.acks, c.acksMail = append(c.acks, id), c.acksMail || o.Addressed
+}
+
+// keepCustody reports whether a second copy of a letter may be acked. To a classic
+// node an ack means custody, so it may not once this node has let go.
+func (x *Exchange) keepCustody(id *wire.ID) bool {
+	l := x.ledger
+	entry := l.Find(id)
+	if entry == 0 {
+		return false
+	}
+	s := l.At(entry).Letter
+	if letter := l.Letter(s); !letter.ForMe && letter.Copies == 0 {
+		return false
+	}
+	for _, p := range x.peers {
+		p.desk.Keep(s)
+	}
+	return true
+}
+
+func (p *peer) hearAck(id wire.ID) {
+	x, l := p.x, p.x.ledger
+	switch s := l.Find(&id); {
+	case s == 0:
+	case l.At(s).Letter != 0:
+		if !p.stream.active() || p.stream.fact != l.Ref(s) {
+			p.desk.Acked(x.now, l.At(s).Letter)
+			x.reviewMail()
+		}
+	case p.queue.pending.Has(s):
+		p.classic.acked.Add(s)
+		x.Events.push(Event{Kind: Delivered, Peer: p.id, ID: id, Addr: p.addr})
+	}
+}
+
+// composeClassic returns the next frame for a classic peer, or nil.
+func (p *peer) composeClassic() []byte {
+	x, c, d := p.x, &p.classic, &p.x.draft
+	if x.now >= c.summaryAt {
+		if size := classic.FilterLen(p.mtu); size > 0 {
+			return p.composeSummary(size)
+		}
+		c.summaryAt = wire.Never
+	}
+	if n := min(len(c.acks), wire.AckCapacity(p.mtu)); n > 0 && (!c.acksMail || x.ledger.SyncMail(x.now)) {
+		d.classic.acks = n
+		b := append(wire.AppendHeader(x.buffer[:0], wire.TagAck, &x.ledger.ID), byte(n))
+		for i := range n {
+			b = append(b, c.acks[i][:]...)
+		}
+		return b
+	}
+	for i := 0; i < 2 && !p.stream.active(); i++ {
+		var frame []byte
+		if c.mailTurn == (i == 0) {
+			frame = p.composeClassicMail()
+		} else {
+			frame = p.composeClassicFact()
+		}
+		if frame != nil {
+			return frame
+		}
+	}
+	if !p.stream.active() {
+		return nil
+	}
+	s := &p.stream
+	i := bits.TrailingZeros64(s.unsent)
+	frag := wire.Frag{ID: s.id, Index: uint8(i), Count: s.count, Data: classic.Fragment(s.data, s.chunk, i)}
+	if d.classic.fragment = true; s.ticket != 0 {
+		d.factBytes = len(frag.Data)
+	} else {
+		d.mailBytes = len(frag.Data)
+	}
+	return frag.Append(wire.AppendHeader(x.buffer[:0], wire.TagFrag, &x.ledger.ID))
+}
+
+func (p *peer) composeSummary(size int) []byte {
+	x, l := p.x, p.x.ledger
+	filter := classic.Filter{Salt: x.counter & 0xffff, Bits: x.scratch[:size]}
+	if !l.Classic {
+		filter.Salt |= saltMark << 16
+	}
+	clear(filter.Bits)
+	// A filter is full long before a large store has been read.
+	for s, set := l.Next(0), 0; s != 0 && set < 8*size; s = l.Next(s) {
+		if e := l.At(s); e.Letter == 0 {
+			set += filter.Add(&e.ID)
+		}
+	}
+	x.draft.classic.summary, x.draft.findBytes = true, size
+	return (*wire.Summary)(&filter).Append(wire.AppendHeader(x.buffer[:0], wire.TagSummary, &l.ID))
+}
+
+// frameOrStream returns o as one frame, or else starts its fragments, if it can.
+func (p *peer) frameOrStream(o *wire.Observation, s Slot) []byte {
+	x := p.x
+	if wire.HeaderLen+o.Len() <= p.mtu {
+		return o.Append(wire.AppendHeader(x.buffer[:0], wire.TagObs, &x.ledger.ID))
+	}
+	p.stream.start(o.Append(p.stream.buffer[:0]), p.mtu-wire.FragOverhead, x.ledger.Ref(s))
+	p.stream.id = x.ledger.At(s).ID
+	return nil
+}
+
+func (p *peer) composeClassicMail() []byte {
+	x, d := p.x, &p.x.draft
+	for !p.stream.active() {
+		s, _ := p.desk.Next(x.now, true)
+		if s == 0 {
+			if s, _ = p.desk.Next(x.now, false); s == 0 {
+				break
+			}
+		}
+		o, _ := p.loadLetter(s)
+		if o == nil {
+			continue
+		}
+		frame := p.frameOrStream(o, x.ledger.Letter(s).Entry)
+		if frame == nil && !p.stream.active() {
+			p.desk.Skip(s)
+			continue
+		}
+		if p.desk.Sent(s, true); frame != nil {
+			d.letters[0], d.letterCount, d.mailBytes = s, 1, len(frame)
+			return frame
+		}
+	}
+	return nil
+}
+
+func (p *peer) composeClassicFact() []byte {
+	x, l, c := p.x, p.x.ledger, &p.classic
+	for ; len(c.queue) > 0 && !p.stream.active(); c.queue = c.queue[:len(c.queue)-1] {
+		fact := c.queue[len(c.queue)-1]
+		if !l.Live(fact) || c.acked.Has(fact.Slot) {
+			continue
+		}
+		if o := l.Load(x.now, fact.Slot); o != nil && p.passes(o) {
+			if frame := p.frameOrStream(o, fact.Slot); frame != nil {
+				x.draft.classic.fact, x.draft.factBytes = true, len(frame)
+				return frame
+			}
+			p.stream.ticket = fact.Slot
+			p.queue.pending.Add(fact.Slot)
+		}
+	}
+	return nil
+}
+
+func (p *peer) commitClassic() {
+	x, c, d := p.x, &p.classic, &p.x.draft
+	switch {
+	case d.classic.summary:
+		c.summaryAt = x.now + summaryEvery
+		x.counter++
+	case d.classic.acks > 0:
+		c.acks = c.acks[:copy(c.acks, c.acks[d.classic.acks:])]
+		c.acksMail = c.acksMail && len(c.acks) > 0
+	case d.classic.fragment:
+		p.stream.unsent &= p.stream.unsent - 1
+		p.stream.unacked = p.stream.unsent
+	case d.classic.fact:
+		p.queue.pending.Add(c.queue[len(c.queue)-1].Slot)
+		c.queue = c.queue[:len(c.queue)-1]
+	}
+	if d.factBytes+d.mailBytes > 0 {
+		c.mailTurn = d.factBytes > 0
+	}
+}

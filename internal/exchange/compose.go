@@ -1,0 +1,280 @@
+package exchange
+
+import (
+	"math/bits"
+
+	"github.com/tines/tines/internal/classic"
+	"github.com/tines/tines/internal/reconcile"
+	"github.com/tines/tines/wire"
+)
+
+const (
+	// ackEvery bounds the time for which a lost packet goes unnoticed, in ms.
+	ackEvery = 3000
+	// historyEvery and promoteEvery are the data packets between turns for what
+	// would otherwise wait for as long as there are facts to send.
+	historyEvery = 32
+	promoteEvery = 8
+	// On a link whose frames are smaller than coarseBelow, an age above coarseAbove
+	// is sent to the second.
+	coarseBelow = 512
+	coarseAbove = 600_000
+	// pieceHeader is a packet's header without an ack, and the piece's own.
+	pieceHeader = wire.HeaderLen + 3 + wire.PieceOverhead
+)
+
+// composePacket returns the next packet for the peer, or nil.
+func (p *peer) composePacket() []byte {
+	x, f, d := p.x, &p.flight, &p.x.draft
+	if d.probe = x.now >= f.deadline(); d.probe {
+		p.timeOut()
+	}
+	if p.mode == modeFast {
+		p.planRound()
+	}
+	d.header = wire.Packet{Numbered: true, Number: f.next, Receipts: p.inbound.brief()}
+	start := wire.HeaderLen + d.header.Len()
+	b := x.buffer[:start]
+	if f.span() < f.window || d.probe {
+		b = p.appendItems(b)
+	}
+	items := b[start:]
+
+	h := &d.header
+	h.Full, h.FullNames, h.Backlog = x.ledger.Full(), p.nameless, p.queue.backlog()
+	if p.stream.unsent != 0 && p.stream.ticket != 0 {
+		h.Backlog = max(h.Backlog, wire.BacklogHistory)
+	}
+	onlyCheck := d.check && !d.hello && len(items) == d.findBytes && !d.jobs && !p.profile.Quiet
+	freed := p.toldFull && !h.Full
+	switch {
+	case len(items) == 0 && !d.probe && !freed && !p.inbound.ackNow:
+		return nil
+	case len(items) == 0 && !d.probe && !freed, onlyCheck && !d.probe:
+		h.Numbered = false
+	default:
+		h.AckNow = d.probe || !p.hasMore() || f.unasked+1 >= max(f.window/4, 2) || f.span()+1 >= f.window ||
+			f.unasked > 0 && x.now >= f.askedAt+ackEvery
+	}
+	if len(items) == 0 && p.inbound.Got != 0 {
+		h.Receipts = p.inbound.Receipts
+	}
+	// The header is never longer than was reserved while there are items behind it.
+	return append(h.Append(wire.AppendHeader(x.buffer[:0], wire.TagPacket, &x.ledger.ID)), items...)
+}
+
+// timeOut deals with packets that have had no answer. A probe follows, whose ack
+// shows which of them were lost.
+func (p *peer) timeOut() {
+	f := &p.flight
+	for n := f.oldest; n != f.next; n++ {
+		if c := f.at(n); c.inFlight && (c.hello || f.span() == len(f.packets) && n == f.oldest) {
+			p.settle(c, f.mark(n), false, false)
+		}
+	}
+	p.slide()
+}
+
+// hasMore reports whether another packet is sure to follow at once.
+func (p *peer) hasMore() bool {
+	return p.stream.unsent != 0 || p.queue.size > 0 && !p.stream.active() && p.mayDeliver() && p.x.now >= p.holdUntil
+}
+
+func (p *peer) appendItems(b []byte) []byte {
+	x, d := p.x, &p.x.draft
+	mark, start := p.flight.mark(p.flight.next), len(b)
+	if d.hello = p.helloDue; d.hello {
+		p.helloDue = false
+		b = wire.Hello{Nonce: p.nonce, Unanswered: !p.greeted}.Append(b)
+	}
+	if d.check = d.hello || p.mode == modeFast && x.now >= p.checkAt() && p.idle(); d.check {
+		b = x.ledger.Root().Append(b)
+	}
+	if d.findBytes = len(b) - start; p.mode != modeFast {
+		return b
+	}
+
+	// What the outbox says of mail must be true after a power cut.
+	if start = len(b); p.outbox.unsent() && x.ledger.SyncMail(x.now) {
+		b = p.outbox.append(b, p.mtu, mark)
+		d.outbox = len(b) > start
+	}
+	deliver := p.mayDeliver()
+	if deliver {
+		b = p.appendMail(b, true)
+	}
+	d.mailBytes = len(b) - start
+
+	// Finding and the latest facts take turns, so that a short contact moves both.
+	sendFacts := deliver && x.now >= p.holdUntil
+	if start = len(b); !p.lastFind || !sendFacts || p.queue.latest == 0 || p.stream.active() {
+		b = p.appendJobs(b, mark)
+		d.findBytes += len(b) - start
+	}
+	if start = len(b); deliver && (!p.lastTransit || p.queue.size == 0 || !sendFacts || p.stream.active()) {
+		b = p.appendMail(b, false)
+		d.transit, d.mailBytes = len(b) > start, d.mailBytes+len(b)-start
+	}
+	if start = len(b); sendFacts && (p.stream.unsent == 0 || p.queue.urgent()) {
+		b = p.appendFacts(b)
+		d.factBytes = len(b) - start
+	}
+	if d.facts == 0 && p.stream.unsent != 0 {
+		b = p.appendPiece(b)
+	}
+	return b
+}
+
+func (p *peer) appendJobs(b []byte, mark uint8) []byte {
+	x, d := p.x, &p.x.draft
+	quiet := p.queue.asked == 0 && p.claims.backlog(x.now) == wire.BacklogNone
+	turn := reconcile.Turn{
+		Packet: mark, Limit: p.mtu, Scratch: x.scratch[:wire.MaxRunsBytes],
+		Tell: x.now >= p.tellAt, History: quiet || p.dataPackets >= historyEvery,
+	}
+	start := len(b)
+	b = p.agenda.Append(b, &turn)
+	d.jobs, d.told, d.history = len(b) > start, turn.Told, turn.History
+	return b
+}
+
+// appendFacts fills the rest of a packet. The order picks the first fact, and
+// that source's others follow, since they pack best.
+func (p *peer) appendFacts(b []byte) []byte {
+	x, l, q, d := p.x, p.x.ledger, &p.queue, &p.x.draft
+	if p.pushedPackets >= promoteEvery {
+		p.pushedPackets = 0
+		q.promote(p.mtu/32 + 1)
+	}
+	x.packer.Reset()
+	var class rank
+	for source := Slot(0); q.size > 0; {
+		var tk *ticket
+		if source != 0 {
+			tk = q.peek(source)
+		}
+		if tk == nil || tk.rank.class() != class {
+			best := q.best()
+			if best == 0 {
+				break
+			}
+			if tk == nil || q.peek(best).rank.class() < tk.rank.class() {
+				source, tk = best, q.peek(best)
+			}
+			class = tk.rank.class()
+		}
+		s := tk.fact.Slot
+		o := l.Load(x.now, s)
+		if o == nil || !p.passes(o) || !p.carries(l.At(s)) {
+			q.release(q.pop(source))
+			continue
+		}
+		src := l.Source(source)
+		how := wire.Packing{
+			FullName:  p.wantsFullNames || !p.knows.Has(source) || src.Observer != o.Observer || src.Lane != wire.Lane(o.Seq),
+			Uncertain: l.Uncertain(s), Coarse: p.mtu < coarseBelow && o.AgeMS > coarseAbove,
+		}
+		var fits bool
+		if b, fits = x.packer.Append(b, p.mtu, o, how); !fits {
+			if d.facts == 0 && !p.stream.active() && !p.streamFact(o, how, source) {
+				continue
+			}
+			break
+		}
+		t := q.pop(source)
+		tk.next, d.facts, d.shortNames = d.facts, t, d.shortNames || !how.FullName
+	}
+	return b
+}
+
+// streamFact starts sending a fact in pieces if no packet could hold it whole.
+// It returns false if it had to give the fact up.
+func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
+	x, s := p.x, &p.stream
+	x.packer.Reset()
+	if _, fits := x.packer.Append(s.buffer[:0], p.mtu-wire.HeaderLen-3, o, how); fits {
+		return true
+	}
+	how.FullName = true
+	data, _ := x.packer.Append(s.buffer[:0], len(s.buffer), o, how)
+	t := p.queue.pop(source)
+	if !s.start(data, p.chunk(len(data)), p.queue.tickets.At(t).fact) {
+		p.queue.release(t)
+		return false
+	}
+	s.ticket = t
+	return true
+}
+
+// chunk returns the size of even pieces, which leave room for a brief ack if that
+// costs no extra piece.
+func (p *peer) chunk(size int) int {
+	count := classic.Cut(size, p.mtu-pieceHeader)
+	return (size + count - 1) / max(count, 1)
+}
+
+func (p *peer) appendPiece(b []byte) []byte {
+	s, d := &p.stream, &p.x.draft
+	i := bits.TrailingZeros64(s.unsent)
+	data := classic.Fragment(s.data, s.chunk, i)
+	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
+		return b
+	}
+	s.unsent &^= 1 << i
+	d.piece, d.stream = uint8(i)+1, s.number
+	if s.ticket != 0 {
+		d.factBytes += wire.PieceOverhead + len(data)
+	} else {
+		d.mailBytes += wire.PieceOverhead + len(data)
+	}
+	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
+}
+
+func (p *peer) commitPacket() {
+	x, f, d := p.x, &p.flight, &p.x.draft
+	p.inbound.acked()
+	p.toldFull = d.header.Full
+	if d.check {
+		p.toldRoot, p.checkedAt, p.checkLost = x.ledger.Root().Root, x.now, false
+		if !d.hello {
+			p.checks = min(p.checks, 254) + 1
+		}
+	}
+	if !d.header.Numbered {
+		return
+	}
+	if d.hello && p.mode == modeOpening {
+		p.hellos = min(p.hellos, maxHellos) + 1
+	}
+	if d.probe {
+		if f.backoff++; f.backoff > 2 {
+			f.backoff, f.window = min(f.backoff, 12), max(f.window/2, min(minWindow, len(f.packets)))
+		}
+	}
+	if f.unasked == 0 {
+		f.askedAt = x.now
+	}
+	if f.unasked++; d.header.AckNow {
+		f.unasked = 0
+	}
+	d.sentAt, d.inFlight = x.now, true
+	*f.at(f.next) = d.cargo
+	f.next++
+	f.sentAt = x.now
+
+	if d.told {
+		p.tellAt = x.now + max(100, 2*Tick(f.roundTrip)) + 4*p.crowdDelay()
+	}
+	if d.history {
+		p.dataPackets = 0
+	}
+	if d.jobs || d.factBytes > 0 {
+		p.activeAt = x.now
+	}
+	if p.lastFind, p.lastTransit = d.jobs && d.facts == 0, d.transit; d.factBytes > 0 {
+		if p.dataPackets++; p.pushed {
+			p.pushed = false
+			p.pushedPackets++
+		}
+	}
+}

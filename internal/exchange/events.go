@@ -1,0 +1,102 @@
+package exchange
+
+import (
+	"github.com/tines/tines/transport"
+	"github.com/tines/tines/wire"
+)
+
+// EventKind says what happened. The root package documents the kinds.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Delivered EventKind = iota + 1
+	Dropped
+	Joined
+	Left
+	MailChanged
+)
+
+// DropReason says why frames were dropped.
+type DropReason uint8
+
+// The reasons.
+const (
+	Malformed DropReason = iota + 1
+	VersionMismatch
+	IdentityChanged
+	OwnID
+	Untrusted
+)
+
+func (r DropReason) String() string {
+	return [...]string{"", "Malformed", "VersionMismatch", "IdentityChanged", "OwnID", "Untrusted"}[min(r, Untrusted)]
+}
+
+// Event is telemetry: losing one loses no data.
+type Event struct {
+	// Count is the number of frames Dropped.
+	Count uint64
+	Addr  transport.Addr
+	Peer  wire.NodeID
+	ID    wire.ID
+	Kind  EventKind
+	// Reason, and for a VersionMismatch the Version, is why frames were Dropped.
+	Reason  DropReason
+	Version uint8
+	// Overflow marks the count of drops from more addresses than can be listed.
+	Overflow bool
+}
+
+// Events is a bounded queue of events, and counters of drops beside it, so that
+// a chatty peer cannot push the drops out.
+type Events struct {
+	ring         []Event
+	first, count int
+	drops        []Event
+	overflow     Event
+}
+
+func newEvents(size int, small bool) Events {
+	counters := 32
+	if small {
+		counters = 4
+	}
+	return Events{ring: make([]Event, size), drops: make([]Event, 0, counters)}
+}
+
+func (q *Events) push(e Event) {
+	if q.count == len(q.ring) {
+		q.first, q.count = (q.first+1)%len(q.ring), q.count-1
+	}
+	q.ring[(q.first+q.count)%len(q.ring)] = e
+	q.count++
+}
+
+func (q *Events) drop(addr transport.Addr, reason DropReason, version uint8) {
+	for i := range q.drops {
+		if d := &q.drops[i]; d.Addr == addr && d.Reason == reason && d.Version == version {
+			d.Count++
+			return
+		}
+	}
+	if len(q.drops) < cap(q.drops) {
+		q.drops = append(q.drops, Event{Kind: Dropped, Addr: addr, Reason: reason, Version: version, Count: 1})
+	} else {
+		q.overflow = Event{Kind: Dropped, Overflow: true, Reason: reason, Version: version, Count: q.overflow.Count + 1}
+	}
+}
+
+// Next takes the oldest event.
+func (q *Events) Next() (e Event, ok bool) {
+	switch {
+	case q.count > 0:
+		e, q.first, q.count = q.ring[q.first], (q.first+1)%len(q.ring), q.count-1
+	case len(q.drops) > 0:
+		e = q.drops[0]
+		q.drops = q.drops[:copy(q.drops, q.drops[1:])]
+	default:
+		e, q.overflow = q.overflow, Event{}
+	}
+	return e, e.Kind != 0
+}

@@ -1,0 +1,367 @@
+// Package exchange runs a node's contacts: it keeps the peers in range, takes
+// their frames, and chooses the next frame to send.
+package exchange
+
+import (
+	"errors"
+
+	"github.com/tines/tines/internal/custody"
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/transport"
+	"github.com/tines/tines/wire"
+)
+
+// Slot is a place in one of the ledger's tables.
+type Slot = table.Slot
+
+// Tick is the node's time in ms.
+type Tick = wire.Tick
+
+const (
+	// eventsPerPoll keeps a flood of frames from starving the caller.
+	eventsPerPoll = 256
+	// busyRetry serves hosts whose link has no wake-up call.
+	busyRetry = 250
+	// A silent peer gives way to a new one after yieldAfter. Unless the link vouches
+	// for it, it is dropped after dropAfter.
+	yieldAfter = 30_000
+	dropAfter  = 150_000
+	// fullRetry is how often a full store is tried again.
+	fullRetry = 600_000
+)
+
+// Config sizes the exchange's tables.
+type Config struct {
+	Transport         transport.Transport
+	Peers, Encounters table.Size
+	// Queue, Jobs and Outbox are for each peer.
+	Queue, Jobs, Outbox table.Size
+	// Window is the packets in flight to a peer: a power of two, at most 64.
+	Window int
+	Events int
+}
+
+// Traffic counts frames, and the bytes sent by purpose.
+type Traffic struct {
+	FramesSent, FramesReceived, Dropped         uint64
+	FindBytes, FactBytes, MailBytes, OtherBytes uint64
+	MailTransfers, NoticeTransfers              uint64
+}
+
+// Exchange is all of a node's contacts. It must not be copied.
+type Exchange struct {
+	Events  Events
+	Traffic Traffic
+
+	cfg        Config
+	ledger     *ledger.Ledger
+	peers      []*peer // in range
+	idle       []*peer // ready for use
+	encounters custody.Encounters
+	turn       int
+	now        Tick
+	// hearing is the peer whose frame is being taken.
+	hearing *peer
+	// wasFull is the fullness that peers were last told, and fullSince when.
+	wasFull   bool
+	fullSince Tick
+	counter   uint32 // for salts and nonces
+
+	// Working space, shared by all peers.
+	in       wire.Frame
+	item     wire.Item
+	unpacker wire.Unpacker
+	packer   wire.Packer
+	draft    draft
+	buffer   [wire.MaxFrame]byte
+	scratch  [wire.MaxFilter]byte
+}
+
+// New returns an exchange, and makes it the ledger's listener.
+func New(cfg Config, l *ledger.Ledger) *Exchange {
+	x := &Exchange{
+		cfg: cfg, ledger: l, Events: newEvents(cfg.Events, cfg.Peers.Fixed), encounters: custody.NewEncounters(cfg.Encounters),
+		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
+		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(wire.NameOf(&l.ID, 0)))),
+	}
+	for range cfg.Peers.Reserve() {
+		x.idle = append(x.idle, newPeer(x))
+	}
+	l.Listener = x
+	return x
+}
+
+// SetTime tells the exchange the time, before the ledger is changed.
+func (x *Exchange) SetTime(now Tick) { x.now = now }
+
+// Poll takes the waiting events, then sends at most one frame.
+func (x *Exchange) Poll() {
+	if x.cfg.Transport == nil {
+		return
+	}
+	for range eventsPerPoll {
+		event, ok := x.cfg.Transport.Poll()
+		if !ok {
+			break
+		}
+		x.take(event)
+	}
+	x.noticeRoom()
+	for i := len(x.peers) - 1; i >= 0; i-- {
+		if p := x.peers[i]; !p.vouched && x.now > p.lastHeard+dropAfter {
+			x.remove(p)
+		}
+	}
+	for range x.peers {
+		x.turn = (x.turn + 1) % len(x.peers)
+		if p := x.peers[x.turn]; (p.busy || p.wake <= x.now) && x.send(p) {
+			return
+		}
+	}
+}
+
+// NextPoll returns when Poll next has work of its own.
+func (x *Exchange) NextPoll() Tick {
+	next := wire.Never
+	for _, p := range x.peers {
+		if next = min(next, p.wake); !p.vouched {
+			next = min(next, p.lastHeard+dropAfter+1)
+		}
+	}
+	if x.wasFull != x.ledger.Full() && len(x.peers) > 0 {
+		return 0
+	}
+	return next
+}
+
+// send gives a peer its turn, and reports whether a frame went.
+func (x *Exchange) send(p *peer) bool {
+	x.draft.reset()
+	frame := p.compose()
+	if p.busy = false; frame == nil {
+		p.wake = max(p.nextTimer(), x.now+1)
+		return false
+	}
+	err := x.cfg.Transport.Send(p.addr, frame)
+	if err != nil && !errors.Is(err, transport.ErrTooLarge) {
+		p.rollBack()
+		p.busy, p.wake = true, x.now+busyRetry
+		return false
+	}
+	// A frame that was too large counts as lost, and its contents are cut anew.
+	if p.commit(); err != nil {
+		p.mtu = min(x.cfg.Transport.MTU(p.addr), len(frame)-1)
+	} else {
+		x.Traffic.count(&x.draft, len(frame))
+	}
+	p.wake = 0
+	return true
+}
+
+// noticeRoom tells the peers when the store has filled up, or has room again.
+func (x *Exchange) noticeRoom() {
+	if x.wasFull && x.now > x.fullSince+fullRetry {
+		x.ledger.RetryFull()
+	}
+	if full := x.ledger.Full(); full != x.wasFull {
+		x.wasFull, x.fullSince = full, x.now
+		for _, p := range x.peers {
+			if p.wake = 0; !full {
+				p.roundAt = min(p.roundAt, max(x.now, p.lastRound+p.restAfterRound()))
+			}
+		}
+	}
+}
+
+func (x *Exchange) take(event transport.Event) {
+	p := x.find(event.Addr)
+	switch event.Kind {
+	case transport.Contact:
+		if p != nil {
+			x.remove(p)
+		}
+		if p = x.add(event.Addr); p != nil {
+			p.vouched = true
+		}
+	case transport.Lost:
+		if p != nil {
+			x.remove(p)
+		}
+	case transport.Frame:
+		x.takeFrame(p, event)
+	}
+}
+
+func (x *Exchange) takeFrame(p *peer, event transport.Event) {
+	f := &x.in
+	err := f.Parse(event.Frame)
+	if err == nil && f.Tag == wire.TagPacket {
+		if err = wire.ErrMalformed; !x.ledger.Classic {
+			err = wire.CheckItems(f.Packet.Items, &x.item, &x.unpacker)
+		}
+	}
+	switch {
+	case err != nil && len(event.Frame) > 0 && event.Frame[0] != wire.Version:
+		x.drop(event.Addr, VersionMismatch, event.Frame[0])
+		return
+	case err != nil:
+		x.drop(event.Addr, Malformed, 0)
+		return
+	case f.From == x.ledger.ID:
+		x.drop(event.Addr, OwnID, 0)
+		return
+	case p != nil && p.known && p.id != f.From:
+		x.drop(event.Addr, IdentityChanged, 0)
+		return
+	case p == nil:
+		if p = x.add(event.Addr); p == nil {
+			return
+		}
+	}
+	x.Traffic.FramesReceived++
+	p.lastHeard, p.wake = x.now, 0
+	if !p.known {
+		x.identify(p, f.From)
+	}
+	x.hearing = p
+	if f.Tag == wire.TagPacket {
+		p.hearPacket(&f.Packet)
+	} else {
+		p.hearClassic(f)
+	}
+	x.hearing = nil
+}
+
+func (x *Exchange) drop(addr transport.Addr, reason DropReason, version uint8) {
+	x.Traffic.Dropped++
+	x.Events.drop(addr, reason, version)
+}
+
+func (x *Exchange) find(addr transport.Addr) *peer {
+	for _, p := range x.peers {
+		if p.addr == addr {
+			return p
+		}
+	}
+	return nil
+}
+
+// add starts a contact, unless every place is held by a peer that is alive.
+func (x *Exchange) add(addr transport.Addr) *peer {
+	if len(x.peers) == x.cfg.Peers.Max {
+		quietest := x.peers[0]
+		for _, p := range x.peers {
+			if p.lastHeard < quietest.lastHeard {
+				quietest = p
+			}
+		}
+		if x.now <= quietest.lastHeard+yieldAfter {
+			return nil
+		}
+		x.remove(quietest)
+	}
+	if len(x.idle) == 0 {
+		x.idle = append(x.idle, newPeer(x))
+	}
+	p := x.idle[len(x.idle)-1]
+	x.idle, x.peers = x.idle[:len(x.idle)-1], append(x.peers, p)
+	x.ledger.RetryFull()
+	p.open(addr)
+	return p
+}
+
+func (x *Exchange) remove(p *peer) {
+	last := len(x.peers) - 1
+	for i := range x.peers {
+		if x.peers[i] == p {
+			x.peers[i] = x.peers[last]
+		}
+	}
+	x.peers, x.idle = x.peers[:last], append(x.idle, p)
+	p.forget()
+	if p.known && x.withID(&p.id) == nil {
+		x.encounters.Left(x.now, &p.id)
+		x.Events.push(Event{Kind: Left, Peer: p.id, Addr: p.addr})
+	}
+	x.reviewMail()
+}
+
+func (x *Exchange) identify(p *peer, id wire.NodeID) {
+	if x.withID(&id) == nil {
+		x.encounters.Arrived(&id)
+		x.Events.push(Event{Kind: Joined, Peer: id, Addr: p.addr})
+		for _, other := range x.peers {
+			if other.desk.Passed {
+				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(&id)}.Append(x.scratch[:0]))
+			}
+		}
+	}
+	p.id, p.known = id, true
+	x.reviewMail()
+}
+
+// reviewMail has every desk look again at the mail that it put off.
+func (x *Exchange) reviewMail() {
+	for _, p := range x.peers {
+		p.desk.Resume()
+		p.wake = 0
+	}
+}
+
+func (x *Exchange) withID(id *wire.NodeID) *peer {
+	for _, p := range x.peers {
+		if p.known && p.id == *id {
+			return p
+		}
+	}
+	return nil
+}
+
+// Expecting implements custody.Neighbours.
+func (x *Exchange) Expecting(to *wire.NodeID) bool {
+	for _, p := range x.peers {
+		if p.known && p.id == *to && p.mailTries < 4 && p.desk.Owes() || !p.known && x.now < p.lastHeard+4*p.flight.timeout() {
+			return true
+		}
+	}
+	return false
+}
+
+// Added implements ledger.Listener.
+func (x *Exchange) Added(s Slot) {
+	e := x.ledger.At(s)
+	if e.Letter != 0 {
+		return
+	}
+	if src := x.ledger.Source(e.Source); x.hearing != nil && e.Pos()+1 == src.End {
+		src.Via = wire.RecipientOf(&x.hearing.id)
+	}
+	for _, p := range x.peers {
+		if p != x.hearing && p.mode != modeClassic {
+			p.spread(s, x.hearing != nil)
+		}
+	}
+}
+
+// Removing implements ledger.Listener.
+func (x *Exchange) Removing(s Slot) {
+	letter := x.ledger.At(s).Letter
+	for _, p := range x.peers {
+		p.queue.pending.Remove(s)
+		if p.classic.acked.Remove(s); letter != 0 {
+			p.desk.Forget(letter)
+		}
+	}
+}
+
+// LetterChanged implements ledger.Listener.
+func (x *Exchange) LetterChanged(letter Slot) {
+	for _, p := range x.peers {
+		p.desk.Changed(letter)
+		p.wake = 0
+	}
+}
+
+// OutcomeChanged implements ledger.Listener.
+func (x *Exchange) OutcomeChanged(id wire.ID) { x.Events.push(Event{Kind: MailChanged, ID: id}) }

@@ -1,0 +1,119 @@
+package exchange
+
+import (
+	"math/bits"
+
+	"github.com/tines/tines/wire"
+)
+
+const (
+	minTimeout = 25
+	maxTimeout = 30_000
+	// reorderLimit is how many later packets show that one was lost.
+	reorderLimit = 3
+	minWindow    = 4
+)
+
+// cargo is what a packet carried, kept until it is known to have arrived or not.
+type cargo struct {
+	sentAt                                                    Tick
+	facts                                                     Slot  // a list of tickets
+	piece                                                     uint8 // 1 + the index of a piece of the stream
+	stream                                                    uint8
+	inFlight, hello, check, jobs, outbox, invites, shortNames bool
+}
+
+// flight is the packets on their way to one peer, and the pace of the link.
+type flight struct {
+	packets      []cargo // by number, modulo their count
+	oldest, next uint16
+	window       int
+	// unasked counts the packets sent since askedAt without asking for an ack.
+	unasked         int
+	askedAt, sentAt Tick
+	// roundTrip and jitter are smoothed, in eighths of a ms.
+	roundTrip, jitter int64
+	measured          bool
+	backoff           uint8
+}
+
+func (f *flight) reset(number uint16, rate, mtu int) {
+	clear(f.packets)
+	guess := int64(160)
+	if rate > 0 {
+		guess = 10 + 1000*int64(mtu+64)/int64(rate)
+	}
+	*f = flight{
+		packets: f.packets, oldest: number, next: number, window: min(len(f.packets), 32),
+		roundTrip: 8 * guess, jitter: 3 * guess,
+	}
+}
+
+func (f *flight) at(number uint16) *cargo { return &f.packets[int(number)%len(f.packets)] }
+
+// mark tags whatever goes in a packet. It is never 0.
+func (f *flight) mark(number uint16) uint8 { return uint8(int(number)%len(f.packets)) + 1 }
+
+func (f *flight) span() int { return int(f.next - f.oldest) }
+
+// timeout is how long an answer may take.
+func (f *flight) timeout() Tick {
+	return Tick(min(max(f.roundTrip+max(4*f.jitter, f.roundTrip/4), 8*minTimeout)/8, maxTimeout))
+}
+
+// deadline is when to ask after the packets in flight.
+func (f *flight) deadline() Tick {
+	if f.span() == 0 {
+		return wire.Never
+	}
+	return f.sentAt + min(f.timeout()<<f.backoff, maxTimeout)
+}
+
+func (f *flight) sample(elapsed Tick) {
+	rtt := 8 * int64(min(elapsed, maxTimeout))
+	if !f.measured {
+		f.roundTrip, f.jitter, f.measured = rtt, rtt/2, true
+		return
+	}
+	f.jitter += (max(rtt-f.roundTrip, f.roundTrip-rtt) - f.jitter) / 4
+	f.roundTrip += (rtt - f.roundTrip) / 8
+}
+
+// inbound is the packets that have come from one peer.
+type inbound struct {
+	wire.Receipts
+	// recent is the packets that were new in the next ack and each of the last few.
+	recent [4]uint64
+	ackNow bool
+}
+
+func (in *inbound) add(number uint16, refused bool) {
+	behind := in.Last - number
+	if in.Got == 0 || behind >= wire.AckWindow {
+		ahead := number - in.Last
+		in.Last, in.Got, in.Refused, behind = number, in.Got<<ahead, in.Refused<<ahead, 0
+		for i := range in.recent {
+			in.recent[i] <<= ahead
+		}
+	}
+	in.Got |= 1 << behind
+	if in.recent[0] |= 1 << behind; refused {
+		in.Refused |= 1 << behind
+	}
+}
+
+// brief returns an ack to ride on another packet: none unless there is news, and
+// then only as far back as the last few acks, in case those were lost.
+func (in *inbound) brief() wire.Receipts {
+	if in.recent[0] == 0 {
+		return wire.Receipts{}
+	}
+	mask := uint64(1)<<bits.Len64(in.recent[0]|in.recent[1]|in.recent[2]|in.recent[3]) - 1
+	return wire.Receipts{Last: in.Last, Got: in.Got & mask, Refused: in.Refused & mask}
+}
+
+func (in *inbound) acked() {
+	if in.ackNow = false; in.recent[0] != 0 {
+		in.recent = [...]uint64{0, in.recent[0], in.recent[1], in.recent[2]}
+	}
+}

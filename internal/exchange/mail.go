@@ -1,0 +1,100 @@
+package exchange
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/wire"
+)
+
+// maxMailRetry is the longest wait before mail is offered again.
+const maxMailRetry = 60_000
+
+func (p *peer) reply(prefix uint64, verdict wire.Verdict) {
+	p.outbox.add(wire.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]))
+}
+
+func (p *peer) countTransfer(o *wire.Observation) {
+	if ledger.KindOf(o) == ledger.Order {
+		p.x.Traffic.MailTransfers++
+	} else {
+		p.x.Traffic.NoticeTransfers++
+	}
+}
+
+func (p *peer) armMail() {
+	wait := max(2*p.flight.timeout(), 100)
+	if p.mode == modeClassic {
+		wait = summaryEvery
+	}
+	p.mailAt = p.x.now + min(wait<<min(p.mailTries, 10), maxMailRetry)
+}
+
+// retryMail repeats the offers that have gone unanswered for too long.
+func (p *peer) retryMail() {
+	switch {
+	case !p.desk.Waiting():
+		p.mailAt = wire.Never
+	case p.mailAt == wire.Never || p.stream.active() && p.stream.ticket == 0:
+		p.armMail()
+	case p.x.now >= p.mailAt:
+		if p.desk.Retry() {
+			p.mailTries = min(p.mailTries, 254) + 1
+		}
+		p.armMail()
+	}
+}
+
+// loadLetter debits a letter's budget and returns the letter, ready to send. It
+// returns nil, and the desk moves on, if the letter cannot go.
+func (p *peer) loadLetter(s Slot) (o *wire.Observation, copies uint8) {
+	x, l := p.x, p.x.ledger
+	entry := l.Letter(s).Entry
+	if o = l.Load(x.now, entry); o != nil && (ledger.KindOf(o) != ledger.Order || p.passes(o)) {
+		if copies, ok := p.desk.Debit(s); ok && l.SyncMail(x.now) {
+			if o = l.Load(x.now, entry); o != nil {
+				return o, copies
+			}
+		}
+	}
+	p.desk.Skip(s)
+	return nil, 0
+}
+
+// appendMail adds offers and messages, for the peer itself or in transit.
+func (p *peer) appendMail(b []byte, direct bool) []byte {
+	x, l, d := p.x, p.x.ledger, &p.x.draft
+	for d.letterCount < len(d.letters) && len(b)+wire.MaxOffer <= p.mtu {
+		s, body := p.desk.Next(x.now, direct)
+		if s == 0 {
+			break
+		}
+		if !body {
+			b = p.desk.Offer(x.now, s).Append(b)
+		} else if o, copies := p.loadLetter(s); o == nil {
+			continue
+		} else {
+			entry := l.Letter(s).Entry
+			x.item.Mail = wire.Mail{Obs: *o, Copies: copies, Uncertain: l.Uncertain(entry)}
+			size := wire.MailOverhead + o.Len()
+			if len(b)+size > p.mtu {
+				if wire.HeaderLen+3+size > p.mtu && !p.stream.active() {
+					p.streamLetter(s, x.item.Mail.Append(p.stream.buffer[:0]))
+				}
+				break
+			}
+			b = x.item.Mail.Append(b)
+		}
+		p.desk.Sent(s, body)
+		d.letters[d.letterCount] = s
+		d.letterCount++
+	}
+	return b
+}
+
+func (p *peer) streamLetter(s Slot, item []byte) {
+	l := p.x.ledger
+	if p.stream.start(item, p.chunk(len(item)), l.Ref(l.Letter(s).Entry)) {
+		p.desk.Sent(s, true)
+	} else {
+		p.desk.Skip(s)
+	}
+}

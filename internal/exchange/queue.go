@@ -1,0 +1,231 @@
+package exchange
+
+import (
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// A rank orders one source's queued facts, least first. From the top it holds
+// the class (priority, then latest before history), how early the fact was
+// written, and two flags.
+type rank uint64
+
+const (
+	rankPushed rank = 1 << iota // not asked for
+	rankFlying                  // sent, and in no heap
+	posShift   = iota
+	classShift = posShift + wire.LaneShift
+	// promoted is the class of a fact whose turn has come whatever its topic.
+	promoted = 0
+)
+
+func (r rank) class() rank   { return r >> classShift }
+func (r rank) history() bool { return r.class()&1 == 1 }
+
+// ticket is a queued fact: a node of its source's pairing heap or, once sent, of
+// its packet's list.
+type ticket struct {
+	rank        rank
+	fact        index.Ref
+	child, next Slot
+}
+
+// queue is the facts owed to one peer.
+type queue struct {
+	index   *index.Index
+	tickets table.Pool[ticket]
+	limit   int
+	heaps   table.Column[Slot] // by source
+	// pending is the entries that are queued or in flight.
+	pending table.Set
+	// size counts the tickets in heaps, asked those that were not pushed, and
+	// latest those of them that are not history.
+	size, asked, latest int
+	// cursor is where promote goes on from.
+	cursor Slot
+	// overflowed says that a fact was left out, so another round is needed.
+	overflowed bool
+}
+
+func newQueue(x *index.Index, sizes index.Sizes, size table.Size) queue {
+	sizes.Entries.Max++
+	return queue{
+		index: x, tickets: table.NewPool[ticket](size), limit: size.Max,
+		heaps: table.NewColumn[Slot](sizes.Sources), pending: table.NewSet(sizes.Entries),
+	}
+}
+
+func (q *queue) reset() {
+	q.tickets.Reset()
+	q.pending.Clear()
+	clear(q.heaps)
+	q.size, q.asked, q.latest, q.overflowed = 0, 0, 0, false
+}
+
+func (q *queue) backlog() wire.Backlog {
+	switch {
+	case q.latest > 0:
+		return wire.BacklogLatest
+	case q.asked > 0:
+		return wire.BacklogHistory
+	}
+	return wire.BacklogNone
+}
+
+func (q *queue) rankOf(e *index.Entry) rank {
+	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << 1
+	if !e.Latest {
+		class++
+	}
+	return class<<classShift | rank(wire.MaxPos-e.Pos())<<posShift
+}
+
+// add queues a fact. History leaves a quarter of the room for latest facts.
+func (q *queue) add(s Slot, flags rank) {
+	e := q.index.At(s)
+	switch room := q.tickets.Room(); {
+	case q.pending.Has(s):
+	case room == 0 || !e.Latest && room <= q.limit/4:
+		q.overflowed = true
+	default:
+		t := q.tickets.Take()
+		*q.tickets.At(t) = ticket{rank: q.rankOf(e) | flags, fact: q.index.Ref(s)}
+		q.pending.Add(s)
+		q.push(t)
+	}
+}
+
+// push puts a ticket in its heap, or frees it if its fact has gone.
+func (q *queue) push(t Slot) {
+	tk := q.tickets.At(t)
+	if !q.index.Live(tk.fact) {
+		q.release(t)
+		return
+	}
+	tk.rank, tk.child, tk.next = tk.rank&^rankFlying, 0, 0
+	heap := q.heaps.At(q.index.At(tk.fact.Slot).Source)
+	*heap = q.meld(*heap, t)
+	q.tally(tk.rank, 1)
+}
+
+func (q *queue) tally(r rank, n int) {
+	if q.size += n; r&rankPushed == 0 {
+		if q.asked += n; !r.history() {
+			q.latest += n
+		}
+	}
+}
+
+// release frees a ticket that is in no heap.
+func (q *queue) release(t Slot) {
+	tk := q.tickets.At(t)
+	if q.index.Live(tk.fact) {
+		q.pending.Remove(tk.fact.Slot)
+	}
+	tk.fact = index.Ref{}
+	q.tickets.Release(t)
+}
+
+func (q *queue) meld(a, b Slot) Slot {
+	if a == 0 || b == 0 {
+		return a | b
+	}
+	if q.tickets.At(b).rank < q.tickets.At(a).rank {
+		a, b = b, a
+	}
+	q.tickets.At(b).next, q.tickets.At(a).child = q.tickets.At(a).child, b
+	return a
+}
+
+// pop takes the first ticket out of a source's heap.
+func (q *queue) pop(source Slot) Slot {
+	first := q.heaps[source]
+	tk := q.tickets.At(first)
+	var pairs, root Slot
+	for a := tk.child; a != 0; {
+		b, rest := q.tickets.At(a).next, Slot(0)
+		if b != 0 {
+			rest = q.tickets.At(b).next
+		}
+		pair := q.meld(a, b)
+		q.tickets.At(pair).next, pairs, a = pairs, pair, rest
+	}
+	for pairs != 0 {
+		rest := q.tickets.At(pairs).next
+		root, pairs = q.meld(root, pairs), rest
+	}
+	q.heaps[source] = root
+	q.tally(tk.rank, -1)
+	tk.rank |= rankFlying
+	return first
+}
+
+// peek returns the first ticket of a source, after dealing with any that have
+// been trimmed or superseded while they waited.
+func (q *queue) peek(source Slot) *ticket {
+	for q.heaps[source] != 0 {
+		tk := q.tickets.At(q.heaps[source])
+		live := q.index.Live(tk.fact)
+		if live && (tk.rank.history() || tk.rank.class() == promoted || q.index.At(tk.fact.Slot).Latest) {
+			return tk
+		}
+		t := q.pop(source)
+		if live {
+			tk.rank = q.rankOf(q.index.At(tk.fact.Slot))
+		}
+		q.push(t)
+	}
+	return nil
+}
+
+// best returns the source whose fact should go next, or 0: the best class, then
+// the youngest.
+func (q *queue) best() (best Slot) {
+	var class rank
+	var born int64
+	for source := 1; q.size > 0 && source < len(q.heaps); source++ {
+		if q.heaps[source] == 0 {
+			continue
+		}
+		if tk := q.peek(Slot(source)); tk != nil && (best == 0 || tk.rank.class() <= class) {
+			if b := q.index.At(tk.fact.Slot).Born; best == 0 || tk.rank.class() < class || b > born {
+				best, class, born = Slot(source), tk.rank.class(), b
+			}
+		}
+	}
+	return best
+}
+
+// urgent reports whether a fact of raised priority is waiting.
+func (q *queue) urgent() bool {
+	best := q.best()
+	return best != 0 && q.index.Topic(q.index.At(q.peek(best).fact.Slot).Topic).Priority > 0
+}
+
+// promote puts n tickets first. It goes round them all, so that none waits for
+// ever behind a stream of newer facts.
+func (q *queue) promote(n int) {
+	for range q.tickets.Top() {
+		if n == 0 || q.tickets.Room() == 0 {
+			return
+		}
+		q.cursor = q.cursor%q.tickets.Top() + 1
+		if old := q.tickets.At(q.cursor); q.index.Live(old.fact) && old.rank&rankFlying == 0 && old.rank.class() != promoted {
+			t := q.tickets.Take()
+			*q.tickets.At(t) = ticket{rank: old.rank&(1<<classShift-1) | rankPushed, fact: old.fact}
+			old.fact = index.Ref{}
+			q.push(t)
+			n--
+		}
+	}
+}
+
+// drain frees every ticket that is not in flight.
+func (q *queue) drain() {
+	for source := range q.heaps {
+		for q.heaps[source] != 0 {
+			q.release(q.pop(Slot(source)))
+		}
+	}
+}

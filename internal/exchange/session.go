@@ -1,0 +1,205 @@
+package exchange
+
+import (
+	"bytes"
+
+	"github.com/tines/tines/wire"
+)
+
+const (
+	// minPacketMTU is the least MTU at which every item can make headway.
+	minPacketMTU = 85
+	// maxHellos is how many go unanswered before the peer is taken for classic.
+	maxHellos = 3
+	// checkEvery is how often a settled pair compares roots.
+	checkEvery = 30_000
+	// askFor is how long facts are held back for an answer about a gap.
+	askFor = 30_000
+)
+
+// session is the fast exchange's state, from a Hello on.
+type session struct {
+	inbound inbound
+	claims  claims
+
+	helloDue, helloAcked bool
+	greeted              bool // its Hello has come
+	theirNonce           uint16
+	// theirs is the peer's last Check, and toldRoot the root of ours.
+	theirs   wire.Check
+	toldRoot uint64
+	// compared is the two roots when a round last began.
+	compared [2]uint64
+	// begun says that the roots were equal, or that a round has been heard of.
+	begun bool
+	// checks counts those sent since the Hello.
+	checks                     uint8
+	checkedAt, activeAt        Tick
+	checkLost                  bool
+	roundAt, lastRound, tellAt Tick
+	// holdUntil keeps pushed facts from going ahead of better ones still to be found.
+	holdUntil Tick
+	// asks has a bit for each open question about a gap.
+	asks     uint8
+	askUntil Tick
+
+	theirsFull, toldFull     bool
+	wantsFullNames, nameless bool
+	// delivered says that the peer has stored a fact since the last round.
+	delivered bool
+	// inStream is the number of the stream being joined, and joined that it is whole.
+	inStream              uint8
+	streaming, joined     bool
+	lastFind, lastTransit bool
+	// dataPackets counts those since history was last compared, and pushedPackets
+	// those since a fact that had waited long was promoted.
+	dataPackets, pushedPackets int
+	pushed                     bool
+
+	mailAt    Tick
+	mailTries uint8
+
+	offering offering
+}
+
+// leads reports whether this node starts the rounds that both see the need for.
+func (p *peer) leads() bool { return bytes.Compare(p.x.ledger.ID[:], p.id[:]) < 0 }
+
+// establish notes that the peer speaks the fast exchange.
+func (p *peer) establish() {
+	x := p.x
+	p.mode, p.holdUntil, p.activeAt = modeFast, x.now+2*p.flight.timeout(), x.now
+	p.desk.Open(p.id, false)
+	var positions [wire.MaxAsks]uint64
+	source, questions := x.ledger.Questions(positions[:0])
+	for i, pos := range questions {
+		p.outbox.add(wire.Ask{Number: uint8(i), Source: source, Pos: pos}.Append(x.scratch[:0]))
+		p.asks |= 1 << i
+	}
+	p.askUntil = x.now + max(askFor, 8*p.flight.timeout())
+}
+
+func (p *peer) hearHello(hello wire.Hello) (opening bool) {
+	opening = !p.greeted || hello.Nonce != p.theirNonce
+	if p.greeted && opening {
+		p.restart(modeOpening)
+		p.establish()
+		// Were this Hello a stale one, the peer would see no need for a round.
+		p.compared[0] = ^p.x.ledger.Root().Root
+		p.roundAt = p.x.now + 8*p.flight.timeout()
+	}
+	p.greeted, p.theirNonce = true, hello.Nonce
+	p.helloDue = p.helloDue || hello.Unanswered && p.helloAcked
+	return opening || hello.Unanswered && p.helloAcked
+}
+
+func (p *peer) hearCheck(check wire.Check, opening bool) {
+	x := p.x
+	p.theirs = check
+	roots := [...]uint64{x.ledger.Root().Root, check.Root}
+	switch {
+	case roots[0] == roots[1]:
+		p.compared, p.begun, p.holdUntil, p.roundAt = roots, true, 0, wire.Never
+	case opening:
+		if p.boastUrgent(); p.leads() {
+			p.startRound()
+		}
+	case p.leads() && roots != p.compared && p.idle():
+		p.startRound()
+	}
+}
+
+// boastUrgent gets the sources with facts of raised priority compared first.
+func (p *peer) boastUrgent() {
+	l := p.x.ledger
+	for _, s := range l.Sources(wire.AllSources()) {
+		if src := l.Source(s); src.Priority > 0 && int64(p.x.now)-src.Newest < urgentFor {
+			p.agenda.Boast(p.x.now, src.Tag)
+		}
+	}
+}
+
+// urgentFor is how long a source's last fact keeps it ahead in a round, in ms.
+const urgentFor = 3_600_000
+
+func (p *peer) startRound() {
+	p.compared = [...]uint64{p.x.ledger.Root().Root, p.theirs.Root}
+	p.roundAt, p.lastRound, p.queue.overflowed, p.delivered = wire.Never, p.x.now, false, false
+	p.agenda.Start(p.x.now)
+}
+
+// restAfterRound keeps a store that keeps filling and freeing from starting
+// round after round.
+func (p *peer) restAfterRound() Tick { return max(1000, 16*p.flight.timeout()) }
+
+// idle reports whether neither side has facts to send or differences to find.
+func (p *peer) idle() bool {
+	return p.queue.pending.Len() == 0 && !p.agenda.Finding() && p.claims.backlog(p.x.now) == wire.BacklogNone
+}
+
+// planRound starts a round that only this side sees the need for.
+func (p *peer) planRound() {
+	if p.queue.size > p.queue.limit/4 || p.agenda.Finding() {
+		return
+	}
+	// Only a peer that stores what it is sent earns another queueful.
+	if p.queue.overflowed && p.delivered {
+		p.roundAt = 0
+	} else if p.agenda.Overflowed {
+		p.roundAt = min(p.roundAt, p.lastRound+p.restAfterRound()<<min(p.checks, 8))
+	}
+	if p.x.now >= p.roundAt {
+		p.startRound()
+	}
+}
+
+// checkAt returns when the next Check is due, given that the pair is idle. The
+// first after a change comes soon, to catch what one round cannot.
+func (p *peer) checkAt() Tick {
+	changed := p.toldRoot != p.x.ledger.Root().Root
+	soon := p.activeAt + max(1000, 4*p.flight.timeout())
+	switch {
+	case p.checkLost:
+		return 0
+	case p.profile.Quiet && (!changed || p.leads()):
+		return wire.Never
+	case p.profile.Quiet:
+		return max(soon+p.crowdDelay(), p.checkedAt+checkEvery<<min(p.checks, 6))
+	case changed && p.checks == 0:
+		return soon
+	}
+	return p.checkedAt + checkEvery
+}
+
+// crowdDelay spaces out what every pair in range would otherwise say at once.
+func (p *peer) crowdDelay() Tick { return Tick(p.flight.roundTrip) * Tick(max(len(p.x.peers)-2, 0)) }
+
+// mayDeliver reports whether facts and mail may go: not before the node has
+// heard how long it was off.
+func (p *peer) mayDeliver() bool { return p.mode == modeFast && (p.asks == 0 || p.x.now >= p.askUntil) }
+
+func (p *peer) nextPacketTimer() Tick {
+	now, next := p.x.now, p.flight.deadline()
+	if p.mode != modeFast {
+		return next
+	}
+	timers := [...]Tick{p.holdUntil, p.roundAt, p.claims.backlogUntil, 0, 0, 0, 0}
+	if p.asks != 0 {
+		timers[3] = p.askUntil
+	}
+	if p.agenda.Telling() {
+		timers[4] = p.tellAt
+	}
+	if p.flight.span() == 0 && p.agenda.Finding() {
+		timers[5] = now + max(100, p.flight.timeout()) // a job waits on another peer
+	}
+	if p.idle() {
+		timers[6] = p.checkAt()
+	}
+	for _, t := range timers {
+		if t > now {
+			next = min(next, t)
+		}
+	}
+	return next
+}

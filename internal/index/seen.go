@@ -1,0 +1,112 @@
+package index
+
+import (
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// run is consecutive positions that the node has seen. One whose facts were all
+// trimmed is a ghost: it keeps them from being invited back.
+type run struct {
+	wire.Range
+	held  uint32
+	links table.Links
+}
+
+// NextSeen returns the first run of a source that ends above pos. The source may
+// be 0.
+func (x *Index) NextSeen(source Slot, pos uint64) (wire.Range, bool) {
+	if source != 0 {
+		if s := x.runAbove(x.Source(source), pos); s != 0 {
+			return x.runs.At(s).Range, true
+		}
+	}
+	return wire.Range{}, false
+}
+
+// AddTrimmed records that the positions in r were seen and may have been trimmed.
+// It returns the source, or 0 if there is no room.
+func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r wire.Range) Slot {
+	if x.ghosts >= x.sizes.Ghosts {
+		return x.FindSource(wire.NameOf(observer, lane).Source())
+	}
+	s := x.sourceFor(observer, lane)
+	if s != 0 {
+		src := x.Source(s)
+		x.see(src, r, 0)
+		src.TrimmedEnd = max(src.TrimmedEnd, r.End)
+	}
+	return s
+}
+
+func (x *Index) runAbove(src *Source, pos uint64) (found Slot) {
+	for s := Slot(src.runs); s != 0; {
+		if r := x.runs.At(s); r.End > pos {
+			found, s = s, r.links.Left
+		} else {
+			s = r.links.Right
+		}
+	}
+	return found
+}
+
+// see adds r, with that many facts in it, to the runs that it touches.
+func (x *Index) see(src *Source, r wire.Range, held uint32) {
+	src.End = max(src.End, r.End)
+	s := x.runAbove(src, max(r.Lo, 1)-1)
+	if s == 0 || x.runs.At(s).Lo > r.End {
+		s = x.runs.Take()
+		*x.runs.At(s) = run{Range: r}
+		src.runs.Insert(runOrder{x}, s)
+		x.ghosts++
+	}
+	into := x.runs.At(s)
+	for r.End > into.End {
+		next := x.runAbove(src, into.End)
+		if next == 0 || x.runs.At(next).Lo > r.End {
+			break
+		}
+		r.End, held = max(r.End, x.runs.At(next).End), held+x.runs.At(next).held
+		x.dropRun(src, next)
+	}
+	if into.held == 0 && held > 0 {
+		x.ghosts--
+	}
+	into.Lo, into.End, into.held = min(into.Lo, r.Lo), max(into.End, r.End), into.held+held
+}
+
+// unhold notes that a fact was trimmed. Past the bound on ghosts it forgets one,
+// which at worst costs the air to fetch its facts again.
+func (x *Index) unhold(src *Source, pos uint64) {
+	s := x.runAbove(src, pos)
+	r := x.runs.At(s)
+	if r.held--; r.held > 0 {
+		return
+	}
+	if x.ghosts++; x.ghosts <= x.sizes.Ghosts {
+		return
+	}
+	const lookAt = 8
+	low := src.runs.First(runOrder{x})
+	for i := 0; i < lookAt && x.runs.At(low).held > 0; i++ {
+		low = src.runs.After(runOrder{x}, low)
+	}
+	if x.runs.At(low).held == 0 {
+		s = low
+	}
+	x.dropRun(src, s)
+}
+
+func (x *Index) dropRun(src *Source, s Slot) {
+	if x.runs.At(s).held == 0 {
+		x.ghosts--
+	}
+	src.runs.Remove(runOrder{x}, s)
+	x.runs.Release(s)
+}
+
+type runOrder struct{ x *Index }
+
+func (o runOrder) Links(s Slot) *table.Links { return &o.x.runs.At(s).links }
+func (o runOrder) Less(a, b Slot) bool       { return o.x.runs.At(a).Lo < o.x.runs.At(b).Lo }
+func (o runOrder) Update(Slot)               {}

@@ -1,0 +1,213 @@
+// Package ledger is what a node holds: its store, the index above it, and the
+// rules for what enters, how it ages and when it leaves. It knows no peers.
+package ledger
+
+import (
+	"errors"
+
+	"github.com/tines/tines/internal/downtime"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+// Slot is a place in the index, or among the letters.
+type Slot = table.Slot
+
+// The flags of a stored record. They are part of the stored format.
+const (
+	flagNote       = 1 << iota // not an observation: see notes.go
+	flagDoubt                  // the age was uncertain on arrival
+	flagHeld                   // kept from the application
+	flagOpened                 // given to the application
+	flagSent                   // a copy may have left this node
+	flagHandedOn               // a peer has confirmed a copy
+	flagDelivered              // the recipient has confirmed it
+	flagCancelling             // the sender wants it cancelled
+	flagCancelled              // and that was in time
+)
+
+// Trust signs and verifies. The root package documents it.
+type Trust interface {
+	Sign(o *wire.Observation, must bool)
+	Verify(o *wire.Observation) bool
+	VerifyNotice(notice, order *wire.Observation) bool
+}
+
+// Auditor counts what is trimmed and refused.
+type Auditor interface {
+	Trimmed(topic []byte)
+	Refused(topic []byte)
+}
+
+// Listener is told of changes. It must not change the ledger.
+type Listener interface {
+	// Added and Removing are about entries.
+	Added(entry Slot)
+	Removing(entry Slot)
+	// LetterChanged says that a letter may be worth offering again.
+	LetterChanged(letter Slot)
+	// OutcomeChanged says that there is news of the node's own mail.
+	OutcomeChanged(id wire.ID)
+}
+
+// Config is the ledger's part of the node's configuration.
+type Config struct {
+	ID              wire.NodeID
+	FirstSeq        uint64
+	Store           store.Store
+	Sizes           index.Sizes
+	Letters         table.Size
+	Classic         bool
+	Copies          uint8
+	MaxFacts        int
+	DowntimeUnknown bool
+	// UnknownGap is the length assumed for a gap that is not known, in ms.
+	UnknownGap int64
+	Priorities []Priority
+	Retention  []Retention
+	Trust      Trust
+	Auditor    Auditor
+}
+
+// Counts is what has happened to observations so far.
+type Counts struct{ Stored, Duplicates, Refused, Trimmed uint64 }
+
+// Ledger is one node's holdings. It must not be copied.
+type Ledger struct {
+	Config
+	*index.Index
+	Counts   Counts
+	Listener Listener
+	// Spare holds an observation across calls on the store.
+	Spare Copy
+
+	eras     downtime.Eras
+	mail     letters
+	notes    notes
+	trimming trimming
+
+	nextFact, nextMail uint64
+	lastKey            store.Key
+	// full says that the store refused a record and has not taken one since.
+	full     bool
+	unsynced bool // mail has changed since the last sync
+	fault    error
+
+	loaded, saving store.Record
+	idBuffer       wire.IDBuffer
+}
+
+// Copy is an observation with bytes of its own.
+type Copy struct {
+	Obs              wire.Observation
+	topic, nextTopic [wire.MaxTopic]byte
+	payload          [wire.MaxPayload]byte
+	signature        [wire.MaxSignature]byte
+}
+
+// Set copies o, which may borrow from c itself, and returns the copy.
+func (c *Copy) Set(o *wire.Observation) *wire.Observation {
+	topicLen := copy(c.nextTopic[:], o.Topic)
+	c.Obs = *o
+	c.Obs.Payload = c.payload[:copy(c.payload[:], c.Obs.Payload)]
+	c.Obs.Signature.Bytes = c.signature[:copy(c.signature[:], c.Obs.Signature.Bytes)]
+	c.topic = c.nextTopic
+	c.Obs.Topic = c.topic[:topicLen]
+	return &c.Obs
+}
+
+// NextSeq returns the seq of the next broadcast.
+func (l *Ledger) NextSeq() uint64 { return l.nextFact }
+
+// LastKey returns the key of the last record stored.
+func (l *Ledger) LastKey() store.Key { return l.lastKey }
+
+// Full reports whether the store is refusing records.
+func (l *Ledger) Full() bool { return l.full }
+
+// RetryFull forgets a refusal, since room can appear without the node's doing.
+func (l *Ledger) RetryFull() {
+	l.full = l.full && l.Store.Cap() > 0 && l.Len() >= l.Store.Cap()
+}
+
+// check keeps the first store fault for TakeFault, and reports whether err is nil.
+func (l *Ledger) check(err error) bool {
+	if l.fault == nil {
+		l.fault = err
+	}
+	return err == nil
+}
+
+// TakeFault returns and forgets the first store fault since it was last called.
+func (l *Ledger) TakeFault() (err error) {
+	err, l.fault = l.fault, nil
+	return err
+}
+
+// Load returns an entry's observation at its current age, or nil after a fault.
+// It is valid until the next call that uses the store.
+func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
+	if !l.check(l.Store.Get(l.At(s).Key, &l.loaded)) {
+		return nil
+	}
+	l.loaded.Obs.AgeMS = l.ageOf(now, &l.loaded, l.At(s))
+	return &l.loaded.Obs
+}
+
+// IDOf returns the content id of o.
+func (l *Ledger) IDOf(o *wire.Observation) wire.ID { return o.IDWith(&l.idBuffer) }
+
+// EntryAfter returns the first entry stored after key, or 0.
+func (l *Ledger) EntryAfter(key store.Key) Slot {
+	for {
+		var more bool
+		if key, more = l.Store.Next(key); !more || !l.check(l.Store.Get(key, &l.loaded)) {
+			return 0
+		}
+		id := l.IDOf(&l.loaded.Obs)
+		if s := l.Find(&id); s != 0 && l.At(s).Key == key {
+			return s
+		}
+	}
+}
+
+// put stores l.saving.
+func (l *Ledger) put() (store.Key, error) {
+	key, err := l.Store.Put(&l.saving)
+	if err == nil {
+		l.lastKey = key
+	}
+	return key, err
+}
+
+func isFull(err error) bool { return err != nil && errors.Is(err, store.ErrFull) }
+
+// remove deletes an entry and its record.
+func (l *Ledger) remove(s Slot) {
+	e := l.At(s)
+	l.Listener.Removing(s)
+	if e.Letter != 0 {
+		l.removeLetter(e.Letter)
+	} else {
+		l.notes.stale.Add(e.Source)
+	}
+	l.check(l.Store.Delete(e.Key))
+	l.Index.Remove(s)
+	l.full = false
+}
+
+// Sync makes everything durable.
+func (l *Ledger) Sync(now wire.Tick) bool {
+	// A store takes a sync to mean that the gap before this run is on record.
+	if !l.saveEras(now) || !l.check(l.Store.Sync(now)) {
+		return false
+	}
+	l.unsynced = false
+	return true
+}
+
+// SyncMail makes every change to mail durable. A peer may be told of one only
+// after it has returned true.
+func (l *Ledger) SyncMail(now wire.Tick) bool { return !l.unsynced || l.Sync(now) }

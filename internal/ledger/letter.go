@@ -1,0 +1,182 @@
+package ledger
+
+import (
+	"math"
+
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+// Letter is what the node knows of one addressed observation, beyond its entry.
+type Letter struct {
+	Entry               Slot // 0 in a free slot
+	To                  wire.NodeID
+	Kind                Kind
+	Mine, ForMe, Signed bool
+	// Copies is this node's share of the copy budget. At 0 it has let go.
+	Copies uint8
+	// Lent says that the last copy is on its way to a peer.
+	Lent bool
+
+	flags    uint16
+	lifetime int64
+	about    uint64 // for a notice, the prefix of its order's id
+	// due is when the letter next needs a review, if it is in byDue.
+	due                   int64
+	byKey, byAbout, byDue table.Links
+}
+
+const notDue = math.MaxInt64
+
+type letters struct {
+	pool                  table.Pool[Letter]
+	byKey, byAbout, byDue table.Tree
+	// outgoing is the letters that are on their way to another node, and spent
+	// those that nobody needs any longer.
+	outgoing, spent table.Set
+	noticeTopic     [noticeTopicLen]byte
+	noticeAbout     wire.ID
+	notice          wire.Observation
+}
+
+func newLetters(size table.Size) letters {
+	return letters{pool: table.NewPool[Letter](size), outgoing: table.NewSet(size), spent: table.NewSet(size)}
+}
+
+// Letter returns a letter.
+func (l *Ledger) Letter(s Slot) *Letter { return l.mail.pool.At(s) }
+
+// Outgoing returns the letters that are on their way to another node.
+func (l *Ledger) Outgoing() *table.Set { return &l.mail.outgoing }
+
+// LetterAfter returns the first letter stored after key, or 0.
+func (l *Ledger) LetterAfter(key store.Key) (found Slot) {
+	for s := Slot(l.mail.byKey); s != 0; {
+		if letter := l.Letter(s); l.At(letter.Entry).Key > key {
+			found, s = s, letter.byKey.Left
+		} else {
+			s = letter.byKey.Right
+		}
+	}
+	return found
+}
+
+func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
+	s := l.mail.pool.Take()
+	letter := l.Letter(s)
+	*letter = Letter{
+		Entry: entry, To: o.To, Kind: KindOf(o), Mine: o.Observer == l.ID, ForMe: o.To == l.ID,
+		Signed: o.Signature.Present(), Copies: marks.Copies, flags: marks.Flags, lifetime: capAge(o.LifetimeMS), due: notDue,
+	}
+	l.At(entry).Letter = s
+	l.mail.byKey.Insert(keyOrder{l}, s)
+	if letter.Kind != Order {
+		about := wire.ID(o.Payload)
+		letter.about = about.Prefix()
+		l.mail.byAbout.Insert(aboutOrder{l}, s)
+	}
+}
+
+func (l *Ledger) removeLetter(s Slot) {
+	letter := l.Letter(s)
+	l.schedule(s, notDue)
+	l.mail.byKey.Remove(keyOrder{l}, s)
+	if letter.Kind != Order {
+		l.mail.byAbout.Remove(aboutOrder{l}, s)
+	}
+	l.mail.outgoing.Remove(s)
+	l.mail.spent.Remove(s)
+	letter.Entry = 0
+	l.mail.pool.Release(s)
+}
+
+// mark stores a letter's flags and copies. On a fault the letter stays as it was.
+func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
+	if flags == letter.flags && copies == letter.Copies {
+		return true
+	}
+	e := l.At(letter.Entry)
+	if !l.check(l.Store.Get(e.Key, &l.loaded)) {
+		return false
+	}
+	marks := l.loaded.Marks
+	if marks.Flags, marks.Copies = flags, copies; !l.check(l.Store.Mark(e.Key, marks)) {
+		return false
+	}
+	news := letter.Mine && letter.Kind == Order && (flags^letter.flags)&^flagSent != 0
+	if letter.flags, letter.Copies, l.unsynced = flags, copies, true; news {
+		l.Listener.OutcomeChanged(e.ID)
+	}
+	return true
+}
+
+func (l *Ledger) flag(letter *Letter, flags uint16) bool {
+	return l.mark(letter, letter.flags|flags, letter.Copies)
+}
+
+// Debit records that a letter is about to be sent, and the copies left here.
+func (l *Ledger) Debit(s Slot, left uint8) bool {
+	letter := l.Letter(s)
+	if letter.Mine {
+		return l.mark(letter, letter.flags|flagSent, left)
+	}
+	return l.mark(letter, letter.flags, left)
+}
+
+// HandedOn records that a peer has confirmed a copy, and the copies left here.
+func (l *Ledger) HandedOn(s Slot, left uint8) {
+	l.mark(l.Letter(s), l.Letter(s).flags|flagHandedOn, left)
+}
+
+// Delivered records that the recipient has a letter and will send no receipt.
+func (l *Ledger) Delivered(now wire.Tick, s Slot) {
+	l.mark(l.Letter(s), l.Letter(s).flags|flagDelivered, 0)
+	l.review(now, s)
+}
+
+// Opened records that the application has been given a letter.
+func (l *Ledger) Opened(s Slot) {
+	if letter := l.Letter(s); letter.ForMe {
+		l.flag(letter, flagOpened)
+	}
+}
+
+func (l *Ledger) schedule(s Slot, due int64) {
+	letter := l.Letter(s)
+	if due == letter.due {
+		return
+	}
+	if letter.due != notDue {
+		l.mail.byDue.Remove(dueOrder{l}, s)
+	}
+	if letter.due = due; due != notDue {
+		l.mail.byDue.Insert(dueOrder{l}, s)
+	}
+}
+
+type keyOrder struct{ l *Ledger }
+
+func (o keyOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byKey }
+func (o keyOrder) Update(Slot)               {}
+func (o keyOrder) Less(a, b Slot) bool {
+	return o.l.At(o.l.Letter(a).Entry).Key < o.l.At(o.l.Letter(b).Entry).Key
+}
+
+type aboutOrder struct{ l *Ledger }
+
+func (o aboutOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byAbout }
+func (o aboutOrder) Update(Slot)               {}
+func (o aboutOrder) Less(a, b Slot) bool {
+	p, q := o.l.Letter(a).about, o.l.Letter(b).about
+	return p < q || p == q && a < b
+}
+
+type dueOrder struct{ l *Ledger }
+
+func (o dueOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byDue }
+func (o dueOrder) Update(Slot)               {}
+func (o dueOrder) Less(a, b Slot) bool {
+	p, q := o.l.Letter(a).due, o.l.Letter(b).due
+	return p < q || p == q && a < b
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+// State is where a piece of mail stands. The root package documents it.
+type State uint8
+
+// The states.
+const (
+	NotMail State = iota
+	Ready
+	HeldBack
+	Lapsed
+	Carried
+	Notice
+	Waiting
+	HandedOn
+	Delivered
+	Unconfirmed
+	Cancelling
+	Cancelled
+	TooLate
+)
+
+func (s State) String() string {
+	return [...]string{
+		"not mail", "ready", "held back", "expired", "carried", "notice",
+		"waiting", "handed on", "delivered", "unconfirmed", "cancelling", "cancelled", "too late",
+	}[min(s, TooLate)]
+}
+
+// StateOf returns where an entry stands.
+func (l *Ledger) StateOf(now wire.Tick, entry Slot) State {
+	if l.At(entry).Letter == 0 {
+		return NotMail
+	}
+	letter := l.Letter(l.At(entry).Letter)
+	switch expired := l.expired(now, letter); {
+	case letter.Kind != Order:
+		return Notice
+	case letter.ForMe && expired:
+		return Lapsed
+	case letter.ForMe && l.SurelyLive(now, letter):
+		return Ready
+	case letter.ForMe:
+		return HeldBack
+	case !letter.Mine:
+		return Carried
+	case letter.flags&flagDelivered != 0 && letter.flags&flagCancelling != 0:
+		return TooLate
+	case letter.flags&flagDelivered != 0:
+		return Delivered
+	case letter.flags&flagCancelled != 0:
+		return Cancelled
+	case expired:
+		return Unconfirmed
+	case letter.flags&flagCancelling != 0:
+		return Cancelling
+	case letter.flags&flagHandedOn != 0:
+		return HandedOn
+	}
+	return Waiting
+}
+
+// expiry returns the first tick at which a letter has expired.
+func (l *Ledger) expiry(letter *Letter) int64 { return l.At(letter.Entry).Born + letter.lifetime + 1 }
+
+func (l *Ledger) expired(now wire.Tick, letter *Letter) bool { return int64(now) >= l.expiry(letter) }
+
+// doubtfulFrom returns the first tick at which a letter may have expired.
+func (l *Ledger) doubtfulFrom(letter *Letter) int64 {
+	if l.Uncertain(letter.Entry) {
+		return l.expiry(letter) - l.UnknownGap
+	}
+	return l.expiry(letter)
+}
+
+// SurelyLive reports whether a letter is live even after any gap in its age.
+func (l *Ledger) SurelyLive(now wire.Tick, letter *Letter) bool {
+	return int64(now) < l.doubtfulFrom(letter)
+}
+
+// NextDue returns when Advance next has work.
+func (l *Ledger) NextDue() wire.Tick {
+	if l.mail.byDue == 0 {
+		return wire.Never
+	}
+	return wire.Tick(max(l.Letter(l.mail.byDue.First(dueOrder{l})).due, 0))
+}
+
+// Advance brings every letter up to date with the time.
+func (l *Ledger) Advance(now wire.Tick) {
+	for l.mail.byDue != 0 && l.NextDue() <= now {
+		l.review(now, l.mail.byDue.First(dueOrder{l}))
+	}
+}
+
+// review does what a letter's age and flags call for, and schedules the next review.
+func (l *Ledger) review(now wire.Tick, s Slot) {
+	letter := l.Letter(s)
+	if l.expired(now, letter) {
+		l.retire(now, s)
+		return
+	}
+	due := l.expiry(letter)
+	if letter.ForMe && letter.Kind == Order {
+		if l.SurelyLive(now, letter) {
+			due = l.doubtfulFrom(letter)
+			l.release(now, letter)
+		} else if l.Hide(letter.Entry); letter.flags&flagOpened == 0 {
+			l.flag(letter, flagHeld)
+		}
+	}
+	l.schedule(s, due)
+	outgoing := !letter.ForMe && letter.flags&(flagDelivered|flagCancelling) == 0
+	if outgoing != l.mail.outgoing.Has(s) {
+		l.mail.outgoing.Put(s, outgoing)
+		l.Listener.LetterChanged(s)
+	}
+}
+
+// retire drops an expired letter, unless the sender may ask after it or the
+// recipient must know a late copy for what it is.
+func (l *Ledger) retire(now wire.Tick, s Slot) {
+	letter := l.Letter(s)
+	sent := letter.Mine && letter.Kind == Order
+	if !sent && (!letter.ForMe || letter.Kind != Order && letter.Kind != Cancel) {
+		l.remove(letter.Entry)
+		return
+	}
+	if l.Hide(letter.Entry); l.mail.outgoing.Has(s) || sent && l.StateOf(now, letter.Entry) == Unconfirmed {
+		l.mail.outgoing.Remove(s)
+		l.Listener.OutcomeChanged(l.At(letter.Entry).ID)
+	}
+	// A copy can lag by an unknown gap, and a cancellation by a whole lifetime.
+	due := l.expiry(letter) + max(letter.lifetime, l.UnknownGap, minNoticeLifetime)
+	if int64(now) >= due {
+		l.mail.spent.Add(s)
+		due = notDue
+	}
+	l.schedule(s, due)
+}
+
+// release hands a live order to this node's application.
+func (l *Ledger) release(now wire.Tick, letter *Letter) {
+	e := l.At(letter.Entry)
+	if e.Topic != 0 || !l.check(l.Store.Get(e.Key, &l.loaded)) {
+		return
+	}
+	l.Show(letter.Entry, l.loaded.Obs.Topic)
+	flags := letter.flags&^flagHeld | flagDelivered
+	if letter.flags&flagHeld != 0 {
+		// Readers of the stream have passed it over, so it goes in again.
+		l.saving = store.Record{Obs: *l.Spare.Set(&l.loaded.Obs), Marks: l.loaded.Marks}
+		if l.saving.Marks.Flags = flags; l.replace(letter.Entry) {
+			letter.flags = flags
+		}
+	}
+	l.mark(letter, flags, letter.Copies)
+	l.Confirm(now, e.Letter)
+}

@@ -1,0 +1,172 @@
+package ledger
+
+import (
+	"github.com/tines/tines/wire"
+)
+
+// Kind tells an application's observation from a notice about one. A notice is
+// mail whose topic is 00 74 and its kind, and whose payload is the order's id.
+type Kind uint8
+
+// The kinds.
+const (
+	Order         Kind = 0
+	Cancel        Kind = 'c' // sender to recipient
+	Receipt       Kind = 'd' // recipient to sender: delivered
+	CancelReceipt Kind = 'x' // recipient to sender: cancelled in time
+)
+
+const (
+	noticeTopicLen = 3
+	// minNoticeLifetime gives word of even a short-lived order time to travel, in ms.
+	minNoticeLifetime = 3_600_000
+)
+
+// Reserved reports whether mail on a topic could be taken for a notice.
+func Reserved(topic []byte) bool {
+	return len(topic) == noticeTopicLen && topic[0] == 0 && topic[1] == 't'
+}
+
+// KindOf returns the kind of o. A broadcast counts as an Order.
+func KindOf(o *wire.Observation) Kind {
+	if o.Addressed && Reserved(o.Topic) && len(o.Payload) == len(wire.ID{}) {
+		if kind := Kind(o.Topic[2]); kind == Cancel || kind == Receipt || kind == CancelReceipt {
+			return kind
+		}
+	}
+	return Order
+}
+
+// notify writes a notice about the order id, to the given node.
+func (l *Ledger) notify(now wire.Tick, kind Kind, id wire.ID, to wire.NodeID, lifetime uint64, signed bool) Outcome {
+	m := &l.mail
+	m.noticeTopic, m.noticeAbout = [...]byte{0, 't', byte(kind)}, id
+	m.notice = wire.Observation{
+		Topic: m.noticeTopic[:], Payload: m.noticeAbout[:], Addressed: true, To: to, LifetimeMS: max(lifetime, minNoticeLifetime),
+	}
+	_, outcome := l.Write(now, &m.notice, 0, signed)
+	return outcome
+}
+
+// NoticeOn returns the notice after s, or the first if s is 0, about the order
+// whose id starts with prefix. It returns 0 at the end.
+func (l *Ledger) NoticeOn(prefix uint64, s Slot) (found Slot) {
+	for at := Slot(l.mail.byAbout); at != 0; {
+		if letter := l.Letter(at); letter.about > prefix || letter.about == prefix && at > s {
+			found, at = at, letter.byAbout.Left
+		} else {
+			at = letter.byAbout.Right
+		}
+	}
+	if found == 0 || l.Letter(found).about != prefix {
+		return 0
+	}
+	return found
+}
+
+func (l *Ledger) wrote(kind Kind, id *wire.ID) bool {
+	for s := l.NoticeOn(id.Prefix(), 0); s != 0; s = l.NoticeOn(id.Prefix(), s) {
+		if letter := l.Letter(s); letter.Mine && letter.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// genuine reports whether a notice comes from the one node entitled to write it.
+func (l *Ledger) genuine(notice, order *wire.Observation) bool {
+	from, to := order.To, order.Observer
+	if KindOf(notice) == Cancel {
+		from, to = to, from
+	}
+	return notice.Observer == from && notice.To == to &&
+		(!order.Signature.Present() || l.Trust == nil || l.Trust.VerifyNotice(notice, order))
+}
+
+// ended reports whether a notice that is held makes an arriving order void. A
+// CancelReceipt does not: the recipient may have written it for a forgery.
+func (l *Ledger) ended(now wire.Tick, order *wire.Observation, id *wire.ID) bool {
+	for s := l.NoticeOn(id.Prefix(), 0); s != 0; s = l.NoticeOn(id.Prefix(), s) {
+		if letter := l.Letter(s); letter.Kind != CancelReceipt {
+			if notice := l.Load(now, letter.Entry); notice != nil && wire.ID(notice.Payload) == *id && l.genuine(notice, order) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Confirm writes the receipt for an order that was delivered here, if it lacks one.
+func (l *Ledger) Confirm(now wire.Tick, s Slot) {
+	letter := l.Letter(s)
+	id := l.At(letter.Entry).ID
+	if l.Classic || !letter.ForMe || letter.Mine || letter.flags&flagDelivered == 0 || l.wrote(Receipt, &id) {
+		return
+	}
+	// A classic sender, whose seqs are not in the mail range, would take a receipt
+	// for an order.
+	if o := l.Load(now, letter.Entry); o != nil && o.Seq&wire.MailRange != 0 {
+		l.notify(now, Receipt, id, o.Observer, o.LifetimeMS, letter.Signed)
+	}
+}
+
+// Cancel withdraws one of this node's orders.
+func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
+	letter := l.Letter(s)
+	flags := uint16(flagCancelling)
+	switch {
+	case letter.flags&(flagCancelling|flagDelivered) != 0:
+	case letter.flags&flagSent == 0:
+		flags |= flagCancelled
+	case !l.Classic && !l.expired(now, letter):
+		if outcome := l.notify(now, Cancel, l.At(letter.Entry).ID, letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {
+			return outcome
+		}
+	}
+	if !l.flag(letter, flags) {
+		return Refused
+	}
+	l.review(now, s)
+	return Stored
+}
+
+// applyNotice acts on a notice that has been stored. It may overwrite notice.
+func (l *Ledger) applyNotice(now wire.Tick, notice *wire.Observation) {
+	kind, id := KindOf(notice), wire.ID(notice.Payload)
+	cancelsMine := kind == Cancel && notice.To == l.ID && !l.Classic
+	if entry := l.Find(&id); entry != 0 {
+		s := l.At(entry).Letter
+		if s == 0 || l.Letter(s).Kind != Order {
+			return
+		}
+		if order := l.Load(now, entry); order == nil || !l.genuine(notice, order) || !l.endOrder(now, s, kind) {
+			return
+		}
+	}
+	if cancelsMine && !l.wrote(Receipt, &id) && !l.wrote(CancelReceipt, &id) {
+		l.notify(now, CancelReceipt, id, notice.Observer, notice.LifetimeMS, notice.Signature.Present())
+	}
+}
+
+// endOrder applies a genuine notice to an order, and reports whether it is gone.
+func (l *Ledger) endOrder(now wire.Tick, s Slot, kind Kind) (gone bool) {
+	switch order := l.Letter(s); {
+	case order.ForMe && kind != Cancel:
+	case order.ForMe && order.flags&flagDelivered != 0:
+		l.Confirm(now, s)
+	case order.Mine && !order.ForMe:
+		switch {
+		case kind == Receipt:
+			l.flag(order, flagDelivered)
+		case kind == Cancel:
+			l.flag(order, flagCancelling)
+		case order.flags&flagCancelling != 0:
+			l.flag(order, flagCancelled)
+		}
+		l.review(now, s)
+	case kind != CancelReceipt:
+		l.remove(order.Entry)
+		return true
+	}
+	return false
+}

@@ -1,0 +1,130 @@
+package ledger
+
+import (
+	"github.com/tines/tines/internal/downtime"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+// New returns a ledger that still needs a Listener, and then Open.
+func New(cfg Config) *Ledger {
+	l := &Ledger{
+		Config: cfg, nextFact: cfg.FirstSeq, nextMail: cfg.FirstSeq ^ wire.MailRange,
+		mail: newLetters(cfg.Letters), notes: newNotes(cfg.Sizes.Sources), trimming: newTrimming(cfg.Sizes.Topics),
+	}
+	l.Index = index.New(cfg.Sizes, l)
+	return l
+}
+
+// Open indexes what the store holds. Only a failed read is an error: whatever
+// it could not write is written later, so a read-only or full store opens too.
+func (l *Ledger) Open() error {
+	old, err := l.openEras()
+	if err != nil {
+		return err
+	}
+	r := &l.loaded
+	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
+		if err := l.Store.Get(key, r); err != nil {
+			return err
+		}
+		l.lastKey = key
+		if r.Marks.Flags&flagNote != 0 {
+			l.openNote(key, &r.Obs)
+		} else if err := l.openRecord(key, &old); err != nil {
+			return err
+		}
+	}
+	l.saveEras(0)
+	l.openMail()
+	l.fault = nil
+	return nil
+}
+
+// openEras reads the table of eras and adds this run's gap. It returns the table
+// as it was.
+func (l *Ledger) openEras() (old downtime.Eras, err error) {
+	r, latest, empty := &l.loaded, uint32(0), true
+	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
+		if err := l.Store.Get(key, r); err != nil {
+			return old, err
+		}
+		latest, empty = max(latest, r.Marks.Era), false
+		if r.Marks.Flags&flagNote != 0 && noteKind(&r.Obs) == noteEras {
+			l.eras.Parse(r.Obs.Payload)
+		}
+	}
+	lost := latest > l.eras.Current()
+	if lost {
+		l.eras.Restart(latest)
+	}
+	old = l.eras
+	if lost || l.DowntimeUnknown && !empty {
+		l.eras.AddGap()
+		l.notes.erasStale = true
+		l.notes.gapBefore = l.eras.Current()
+	}
+	return old, nil
+}
+
+func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
+	o, marks := &l.loaded.Obs, l.loaded.Marks
+	folded := !l.eras.Has(marks.Era)
+	if folded {
+		era, older, doubt := l.eras.Fold(old, marks.Era)
+		if marks.Era, marks.At = era, marks.At-older; doubt {
+			marks.Flags |= flagDoubt
+		}
+	}
+	id := l.IDOf(o)
+	twin := l.Find(&id)
+	if twin != 0 {
+		// A crash came between storing a record again and deleting the first.
+		o = l.Spare.Set(o)
+		l.remove(twin)
+	}
+	if !l.hasRoom(o) {
+		return store.ErrFull
+	}
+	l.index(o, &id, key, marks)
+	if o.Observer == l.ID {
+		l.openOwn(o, marks.Era)
+	}
+	if folded {
+		l.check(l.Store.Mark(key, marks))
+	}
+	return nil
+}
+
+// openOwn keeps new seqs above those stored, should FirstSeq have been too low.
+func (l *Ledger) openOwn(o *wire.Observation, era uint32) {
+	next := &l.nextFact
+	if o.Addressed {
+		next = &l.nextMail
+	}
+	if wire.Lane(o.Seq) != wire.Lane(*next) {
+		return
+	}
+	if *next = max(*next, o.Seq+1); !o.Addressed {
+		l.eras.AddOwn(era, wire.Pos(o.Seq))
+	}
+}
+
+// openMail finishes whatever a crash interrupted.
+func (l *Ledger) openMail() {
+	for key := store.Key(0); ; {
+		s := l.LetterAfter(key)
+		if s == 0 {
+			return
+		}
+		letter := l.Letter(s)
+		key = l.At(letter.Entry).Key
+		if letter.Kind != Order && !l.expired(0, letter) {
+			if o := l.Load(0, letter.Entry); o != nil {
+				l.applyNotice(0, l.Spare.Set(o))
+			}
+		}
+		l.review(0, s)
+	}
+}

@@ -1,0 +1,238 @@
+package reconcile
+
+import (
+	"math"
+
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/wire"
+)
+
+const (
+	// maxListed is the most sources that are listed and not cut into groups.
+	maxListed = 24
+	// maxParts is the most parts that a range is split into.
+	maxParts = 16
+	// minRoom lets any job make some headway.
+	minRoom = 48
+)
+
+// Turn is one packet's chance to carry jobs.
+type Turn struct {
+	// Packet marks the jobs for Settle, and is not 0.
+	Packet uint8
+	// Limit is the length that the packet may reach.
+	Limit int
+	// Tell allows news of relayed facts, and History the comparing of history,
+	// which can wait while there are facts to send.
+	Tell, History bool
+	// Scratch is wire.MaxRunsBytes of working space.
+	Scratch []byte
+	// Told is set if any news went.
+	Told bool
+}
+
+// Append adds as many jobs as fit: first those that set facts moving, then the
+// sources that changed last, then history.
+func (a *Agenda) Append(b []byte, t *Turn) []byte {
+	for i := 0; i < len(a.jobs); i++ {
+		if task := a.jobs[i].task; task < survey || task == tell && t.Tell {
+			b = a.say(b, i, t)
+		}
+	}
+	for i := a.hottestSurvey(); i >= 0; i = a.hottestSurvey() {
+		if b = a.say(b, i, t); a.jobs[i].packet == 0 {
+			break
+		}
+	}
+	for i := 0; t.History && i < len(a.jobs); i++ {
+		if a.jobs[i].task >= compare {
+			b = a.say(b, i, t)
+		}
+	}
+	a.sweep()
+	return b
+}
+
+func (a *Agenda) hottestSurvey() int {
+	best, hottest := -1, index.Source{}
+	for i := range a.jobs {
+		if j := &a.jobs[i]; j.task == survey && j.packet == 0 {
+			if best < 0 {
+				best, hottest.Priority, hottest.Newest = i, math.MinInt8, math.MinInt64
+			}
+			for _, s := range a.index.Sources(rangeSpan(j.r)) {
+				src := a.index.Source(s)
+				if src.Priority > hottest.Priority || src.Priority == hottest.Priority && src.Newest > hottest.Newest {
+					best, hottest.Priority, hottest.Newest = i, src.Priority, src.Newest
+				}
+			}
+		}
+	}
+	return best
+}
+
+// say appends job i, or the first part of it, if it may go now.
+func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
+	j := &a.jobs[i]
+	need := minRoom
+	if j.task == invite || j.task == boast {
+		need = 17
+	}
+	if j.packet != 0 || j.task == done || t.Limit-len(b) < need {
+		return b
+	}
+	before, end := len(b), j.r.End
+	if j.task == survey {
+		b, end = a.saySurvey(b, j, t.Limit)
+	} else {
+		b, end = a.saySource(b, j, t)
+	}
+	if len(b) == before {
+		return b
+	}
+	rest := *j
+	t.Told = t.Told || j.task == tell
+	if j.packet = t.Packet; end < j.r.End {
+		j.r.End, rest.r.Lo = end, end
+		a.add(rest)
+	}
+	return b
+}
+
+func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
+	x, span := a.index, rangeSpan(j.r)
+	sources := x.Sources(span)
+	if len(sources) > maxListed {
+		groups := wire.Groups{Span: span}
+		for i := range groups.Sums {
+			groups.Sums[i] = a.groupSum(span.Part(i))
+		}
+		return groups.Append(b), j.r.End
+	}
+	room := limit - len(b) - wire.MaxSpanHeader
+	for i, s := range sources {
+		if room -= x.Head(0, s).Len(); room < 0 {
+			sources, span.Hi = sources[:i], x.Source(s).Tag-1
+			break
+		}
+	}
+	roomHere, _ := a.peer.HasRoom()
+	tops := wire.Tops{Span: span, Invite: roomHere && a.peer.ClaimAll(), Count: uint8(len(sources))}
+	b = tops.Append(b)
+	for _, s := range sources {
+		b = x.Head(x.Source(s).Tag, s).Append(b)
+	}
+	return b, uint64(span.Hi) + 1
+}
+
+// saySource returns b unchanged if the job must wait, or is moot and now done.
+func (a *Agenda) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
+	source := a.index.FindSource(j.tag)
+	head := a.index.Head(j.tag, source)
+	roomHere, roomThere := a.peer.HasRoom()
+	if a.moot(j, source, roomHere, roomThere) {
+		j.task = done
+		return b, 0
+	}
+	if j.task == compare {
+		if j.task = describe; a.tooRagged(source, j.r, t.Scratch) {
+			j.task = split
+		}
+	}
+	inviting := roomHere && j.task != boast && j.task != tell && j.task != split
+	if inviting && !a.peer.Claim(j.tag, j.task != invite && j.r.Lo < head.End, j.since) {
+		return b, 0
+	}
+	switch j.task {
+	case invite, boast:
+		return wire.Top{Head: head, Invite: inviting}.Append(b), j.r.End
+	case split:
+		return a.saySums(b, j, source, t.Limit), j.r.End
+	case askAll:
+		source = 0
+	}
+	runs := wire.Runs{
+		Source: j.tag, Invite: inviting, Tell: j.task == tell || j.task == describe,
+		Differs: j.task == describe && a.untrimmed(source, j.r),
+	}
+	end := a.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-wire.MaxRunsHeader, wire.MaxRunsBytes))
+	return runs.Append(b), end
+}
+
+func (a *Agenda) moot(j *job, source index.Slot, roomHere, roomThere bool) bool {
+	switch j.task {
+	case ask:
+		gap := a.firstGap(source, j.r)
+		return !roomHere || gap.Lo >= gap.End
+	case invite, askAll:
+		return !roomHere
+	case tell:
+		return !roomThere
+	case compare:
+		return !roomHere && !roomThere || a.index.Sum(source, j.r) == j.sum
+	case split:
+		first, last, _ := a.ends(source, j.r)
+		return first == last
+	}
+	return false
+}
+
+// tooRagged reports whether splitting r is likely to be shorter than listing it.
+func (a *Agenda) tooRagged(source index.Slot, r wire.Range, scratch []byte) bool {
+	var runs wire.Runs
+	first, last, _ := a.ends(source, r)
+	return first < last && a.listRuns(&runs, source, r, scratch[:0], wire.MaxRunsBytes) < r.End
+}
+
+// listRuns fills in runs for as much of r as fits in limit bytes, and returns
+// where it stopped.
+func (a *Agenda) listRuns(runs *wire.Runs, source index.Slot, r wire.Range, scratch []byte, limit int) uint64 {
+	runs.Lo, runs.First, runs.Lengths.Bytes = r.Lo, r.End, scratch
+	run, ok := a.index.NextSeen(source, r.Lo)
+	if ok && run.Lo < r.End {
+		runs.First = max(run.Lo, r.Lo)
+	}
+	pos := runs.First
+	for seen := true; pos < r.End; seen = !seen {
+		next := r.End
+		if seen {
+			next = min(next, run.End)
+		} else if run, ok = a.index.NextSeen(source, pos); ok {
+			next = min(next, run.Lo)
+		}
+		if !runs.Lengths.Add(next-pos, limit) {
+			break
+		}
+		pos = next
+	}
+	return pos
+}
+
+// saySums splits a range into parts that hold about as many facts each.
+func (a *Agenda) saySums(b []byte, j *job, source index.Slot, limit int) []byte {
+	x := a.index
+	first, last, _ := a.ends(source, j.r)
+	_, below := x.Below(source, j.r.Lo)
+	_, through := x.Below(source, j.r.End)
+	parts := uint64(min(maxParts, (limit-len(b)-wire.MaxSumsHeader)/wire.MaxSumsPart))
+
+	var ends [maxParts]uint64
+	n, cut := 0, first
+	for i := uint64(1); i < parts; i++ {
+		if pos := x.At(x.Nth(source, below+uint32(uint64(through-below)*i/parts))).Pos(); pos > cut {
+			ends[n], cut = pos, pos
+			n++
+		}
+	}
+	if n == 0 {
+		ends[0], n = last, 1
+	}
+	ends[n] = j.r.End
+
+	sums := wire.Sums{Source: j.tag, Lo: j.r.Lo, Count: uint8(n + 1)}
+	b = sums.Append(b)
+	for i := range n + 1 {
+		b = sums.AppendPart(b, ends[i], x.Sum(source, wire.Range{Lo: sums.Lo, End: ends[i]}))
+	}
+	return b
+}

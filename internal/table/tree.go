@@ -1,0 +1,138 @@
+package table
+
+// Links is an item's place in one tree.
+type Links struct{ Left, Right Slot }
+
+// Order tells a tree where its items keep their links, and how they sort.
+type Order interface {
+	Links(Slot) *Links
+	// Less is a strict order with no ties.
+	Less(a, b Slot) bool
+	// Update is called, bottom up, for each item whose subtree changed.
+	Update(Slot)
+}
+
+// Tree is the root of an ordered set of slots. It is a treap, balanced by a hash
+// of the slot, so an item spends only its two links on it.
+type Tree Slot
+
+func weight(s Slot) uint32 {
+	x := uint32(s) * 0x9e3779b1
+	x = (x ^ x>>15) * 0x85ebca6b
+	return (x ^ x>>13) * 0xc2b2ae35
+}
+
+// Insert adds s.
+func (t *Tree) Insert(o Order, s Slot) { *t = Tree(insert(o, Slot(*t), s, weight(s))) }
+
+func insert(o Order, root, s Slot, w uint32) Slot {
+	if root == 0 || w > weight(root) {
+		links := o.Links(s)
+		links.Left, links.Right = split(o, root, s)
+		root = s
+	} else if links := o.Links(root); o.Less(s, root) {
+		links.Left = insert(o, links.Left, s, w)
+	} else {
+		links.Right = insert(o, links.Right, s, w)
+	}
+	o.Update(root)
+	return root
+}
+
+func split(o Order, root, s Slot) (below, above Slot) {
+	if root == 0 {
+		return 0, 0
+	}
+	if links := o.Links(root); o.Less(root, s) {
+		below = root
+		links.Right, above = split(o, links.Right, s)
+	} else {
+		above = root
+		below, links.Left = split(o, links.Left, s)
+	}
+	o.Update(root)
+	return below, above
+}
+
+// Remove takes out s, which must be in the tree and sort as it did on Insert.
+func (t *Tree) Remove(o Order, s Slot) { *t = Tree(remove(o, Slot(*t), s)) }
+
+func remove(o Order, root, s Slot) Slot {
+	links := o.Links(root)
+	switch {
+	case root == s:
+		return join(o, links.Left, links.Right)
+	case o.Less(s, root):
+		links.Left = remove(o, links.Left, s)
+	default:
+		links.Right = remove(o, links.Right, s)
+	}
+	o.Update(root)
+	return root
+}
+
+func join(o Order, below, above Slot) Slot {
+	if below == 0 || above == 0 {
+		return below | above
+	}
+	root := below
+	if weight(below) > weight(above) {
+		links := o.Links(below)
+		links.Right = join(o, links.Right, above)
+	} else {
+		root = above
+		links := o.Links(above)
+		links.Left = join(o, below, links.Left)
+	}
+	o.Update(root)
+	return root
+}
+
+// First returns the least item, or 0.
+func (t Tree) First(o Order) (first Slot) {
+	for s := Slot(t); s != 0; s = o.Links(s).Left {
+		first = s
+	}
+	return first
+}
+
+// Last returns the greatest item, or 0.
+func (t Tree) Last(o Order) (last Slot) {
+	for s := Slot(t); s != 0; s = o.Links(s).Right {
+		last = s
+	}
+	return last
+}
+
+// Around returns the neighbours of s, which need not be in the tree.
+func (t Tree) Around(o Order, s Slot) (before, after Slot) {
+	for at := Slot(t); at != 0; {
+		switch links := o.Links(at); {
+		case at == s:
+			if links.Left != 0 {
+				before = Tree(links.Left).Last(o)
+			}
+			if links.Right != 0 {
+				after = Tree(links.Right).First(o)
+			}
+			return before, after
+		case o.Less(s, at):
+			after, at = at, links.Left
+		default:
+			before, at = at, links.Right
+		}
+	}
+	return before, after
+}
+
+// Before returns the greatest item below s, or 0.
+func (t Tree) Before(o Order, s Slot) Slot {
+	before, _ := t.Around(o, s)
+	return before
+}
+
+// After returns the least item above s, or 0.
+func (t Tree) After(o Order, s Slot) Slot {
+	_, after := t.Around(o, s)
+	return after
+}

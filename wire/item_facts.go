@@ -1,0 +1,214 @@
+package wire
+
+import "math"
+
+// Each packed fact starts with a byte that says how it differs from the one
+// before it in the item.
+const (
+	factSuffix    = 0x07 // bytes at the end of a topic of the same length, or factAnyTopic
+	factAnyTopic  = 0x07
+	factNewName   = 0x08
+	factJump      = 0x10 // the position is not one less
+	factNewLength = 0x20
+	factNewExtras = 0x40
+	factSeconds   = 0x80 // the age difference is in seconds
+)
+
+// The extras byte holds until it is next given.
+const (
+	extraObservedAt = 1 << iota
+	extraSignature
+	extraUncertain
+	extraFullName
+)
+
+// MaxItem is the length of the longest item, one fact or message.
+const MaxItem = MaxObservation + 8
+
+// previous is what a packed fact is coded against.
+type previous struct {
+	name       Name
+	pos, age   uint64
+	observedAt uint64
+	payloadLen int
+	topic      [MaxTopic]byte
+	topicLen   int
+	extras     byte
+	started    bool
+}
+
+// Packing is how one fact should be packed.
+type Packing struct {
+	// FullName spells out the observer, for a receiver that may not know it.
+	FullName  bool
+	Uncertain bool
+	// Coarse lets the age be rounded down by less than a second.
+	Coarse bool
+}
+
+// Packer builds a Facts item, which ends its packet. The zero value starts one.
+type Packer struct {
+	previous
+	head [64]byte
+}
+
+// Reset starts another item.
+func (p *Packer) Reset() { p.previous = previous{} }
+
+// Append adds the broadcast o to b, unless b would then be longer than limit.
+func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byte, bool) {
+	name, pos := NameOf(&o.Observer, Lane(o.Seq)), Pos(o.Seq)
+	newName := !p.started || name != p.name
+	extras := flag(o.HasObservedAt, extraObservedAt) | flag(o.Signature.Present(), extraSignature) |
+		flag(how.Uncertain, extraUncertain) | p.extras&extraFullName
+	if newName {
+		extras = extras&^extraFullName | flag(how.FullName, extraFullName)
+	}
+	first := flag(newName, factNewName) | flag(extras != p.extras, factNewExtras) |
+		flag(len(o.Payload) != p.payloadLen, factNewLength)
+
+	head := append(p.head[:0], 0)
+	if extras != p.extras {
+		head = append(head, extras)
+	}
+	switch {
+	case newName && how.FullName:
+		head = appendPos(appendFixed(append(head, o.Observer[:]...), uint64(Lane(o.Seq)), 2), pos)
+	case newName:
+		head = appendPos(appendFixed(head, uint64(name), nameLen), pos)
+	case pos != p.pos-1:
+		first |= factJump
+		head = appendUvarint(head, zigzag(int64(p.pos-pos)))
+	}
+
+	older, age := int64(o.AgeMS-p.age), o.AgeMS
+	if how.Coarse && age >= 1000 && max(age, p.age) < math.MaxInt64 && (older < -63 || older > 63) {
+		first |= factSeconds
+		rest := (older%1000 + 1000) % 1000
+		older, age = (older-rest)/1000, age-uint64(rest)
+	}
+	head = appendUvarint(head, zigzag(older))
+	if o.HasObservedAt {
+		head = appendUvarint(head, zigzag(int64(o.ObservedAt+age-p.observedAt)))
+	}
+
+	shared := 0
+	for shared < min(len(o.Topic), p.topicLen) && o.Topic[shared] == p.topic[shared] {
+		shared++
+	}
+	suffix := o.Topic[shared:]
+	if len(o.Topic) == p.topicLen && len(suffix) < factAnyTopic {
+		first |= byte(len(suffix))
+	} else {
+		first |= factAnyTopic
+		head = append(head, byte(shared), byte(len(suffix)))
+	}
+	if len(o.Payload) != p.payloadLen {
+		head = appendUvarint(head, uint64(len(o.Payload)))
+	}
+	head[0] = first
+
+	size := len(head) + len(suffix) + len(o.Payload)
+	if o.Signature.Present() {
+		size += o.Signature.len()
+	}
+	if !p.started {
+		size++
+	}
+	if len(b)+size > limit {
+		return b, false
+	}
+	if !p.started {
+		b = append(b, byte(KindFacts))
+	}
+	b = append(append(append(b, head...), suffix...), o.Payload...)
+	if o.Signature.Present() {
+		b = o.Signature.append(b)
+	}
+	if o.HasObservedAt {
+		p.observedAt = o.ObservedAt + age
+	}
+	p.started, p.name, p.pos, p.age, p.extras = true, name, pos, age, extras
+	p.payloadLen, p.topicLen = len(o.Payload), copy(p.topic[:], o.Topic)
+	return b, true
+}
+
+// Unpacker reads a Facts item.
+type Unpacker struct {
+	// Obs is the current fact. Unless Named, it lacks its observer and the lane of
+	// its seq, which the caller finds from Name.
+	Obs       Observation
+	Name      Name
+	Named     bool
+	Uncertain bool
+
+	r        Reader
+	prev     previous
+	observer NodeID
+	lane     uint16
+}
+
+// Reset starts on an item.
+func (u *Unpacker) Reset(facts []byte) { u.r, u.prev = NewReader(facts), previous{} }
+
+// Next moves to the next fact.
+func (u *Unpacker) Next() bool {
+	r, p := &u.r, &u.prev
+	if r.Len() == 0 {
+		return false
+	}
+	first := r.Byte()
+	if first&factNewExtras != 0 {
+		p.extras = r.Byte()
+		r.Require(p.extras < extraFullName<<1)
+	}
+	u.readSeq(first)
+	older := r.Varint()
+	if first&factSeconds != 0 {
+		older *= 1000
+	}
+	p.age += uint64(older)
+	u.Obs = Observation{Observer: u.observer, Seq: uint64(u.lane)<<LaneShift | p.pos, AgeMS: p.age}
+	if p.extras&extraObservedAt != 0 {
+		p.observedAt += uint64(r.Varint())
+		u.Obs.HasObservedAt, u.Obs.ObservedAt = true, p.observedAt-p.age
+	}
+
+	suffix := int(first & factSuffix)
+	shared := p.topicLen - suffix
+	if suffix == factAnyTopic {
+		shared, suffix = int(r.Byte()), int(r.Byte())
+	}
+	if first&factNewLength != 0 {
+		p.payloadLen = int(r.Upto(MaxPayload))
+	}
+	if r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic); !r.OK() {
+		return false
+	}
+	p.topicLen = shared + copy(p.topic[shared:], r.Take(suffix))
+	u.Obs.Topic, u.Obs.Payload = p.topic[:p.topicLen], r.Take(p.payloadLen)
+	if p.extras&extraSignature != 0 {
+		u.Obs.Signature.read(r)
+	}
+	u.Uncertain = p.extras&extraUncertain != 0
+	return r.OK()
+}
+
+func (u *Unpacker) readSeq(first byte) {
+	r, p := &u.r, &u.prev
+	switch {
+	case first&factNewName != 0:
+		if u.Named = p.extras&extraFullName != 0; u.Named {
+			u.observer, u.lane = r.ID(), uint16(r.Fixed(2))
+			u.Name = NameOf(&u.observer, u.lane)
+		} else {
+			u.observer, u.lane, u.Name = NodeID{}, 0, Name(r.Fixed(nameLen))
+		}
+		p.pos, p.started = r.pos(), true
+	case first&factJump != 0:
+		p.pos -= uint64(r.Varint())
+	default:
+		p.pos--
+	}
+	r.Require(p.started && p.pos <= MaxPos)
+}
