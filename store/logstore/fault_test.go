@@ -23,8 +23,10 @@ func TestDamageAtEveryByte(t *testing.T) {
 		seqs[l.FirstSeq()] = true
 		for i := range 3 {
 			payload := fmt.Sprint("fact", boot, i)
-			if boot == 2 && i == 1 { // real records of this very file, as a payload
-				payload = string(d.names["log"].data[dataStart:])
+			if boot == 2 && i == 1 { // a deletion under this log's own salt, and its real records
+				deletion := (&change{kind: kindDelete, key: l.dir.slots[0].key - l.header.base()}).append(nil)
+				l.header.seal(deletion, dataStart)
+				payload = string(deletion) + string(d.names["log"].data[dataStart:])
 			}
 			key := must(l.Put(record(payload)))
 			places[key] = l.dir.find(key).place
@@ -102,7 +104,7 @@ func (p *promises) run(d *memDisk) error {
 	}
 	p.seqs[l.FirstSeq()] = true
 	pending := map[store.Key]string{}
-	for step := range 3 {
+	for step := range 4 {
 		for i := range 3 {
 			key, err := l.Put(record(fmt.Sprint(step)))
 			if err != nil {
