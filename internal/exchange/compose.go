@@ -48,7 +48,7 @@ func (p *peer) composePacket() []byte {
 	onlyCheck := d.check && !d.hello && len(items) == d.findBytes && !d.jobs && !p.profile.Quiet
 	freed := p.toldFull && !h.Full
 	switch {
-	case len(items) == 0 && !d.probe && !freed && !p.inbound.ackNow:
+	case len(items) == 0 && !d.probe && !freed && !p.inbound.ackNow && (!d.crowded || h.Receipts.Got == 0):
 		return nil
 	case len(items) == 0 && !d.probe && !freed, onlyCheck && !d.probe:
 		h.Numbered = false
@@ -68,7 +68,7 @@ func (p *peer) composePacket() []byte {
 func (p *peer) timeOut() {
 	f := &p.flight
 	for n := f.oldest; n != f.next; n++ {
-		if c := f.at(n); c.inFlight && (c.hello || f.span() == len(f.packets) && n == f.oldest) {
+		if c := f.at(n); c.inFlight && (p.mode == modeOpening || f.span() == len(f.packets) && n == f.oldest) {
 			p.settle(c, f.mark(n), false, false)
 		}
 	}
@@ -135,6 +135,7 @@ func (p *peer) appendJobs(b []byte, mark uint8) []byte {
 	start := len(b)
 	b = p.agenda.Append(b, &turn)
 	d.jobs, d.told, d.history = len(b) > start, turn.Told, turn.History
+	d.crowded = d.crowded || turn.Crowded
 	return b
 }
 
@@ -176,7 +177,7 @@ func (p *peer) appendFacts(b []byte) []byte {
 		}
 		var fits bool
 		if b, fits = x.packer.Append(b, p.mtu, o, how); !fits {
-			if d.facts == 0 && !p.stream.active() && !p.streamFact(o, how, source) {
+			if d.crowded = true; d.facts == 0 && !p.stream.active() && !p.streamFact(o, how, source) {
 				continue
 			}
 			break
@@ -218,6 +219,7 @@ func (p *peer) appendPiece(b []byte) []byte {
 	i := bits.TrailingZeros64(s.unsent)
 	data := classic.Fragment(s.data, s.chunk, i)
 	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
+		d.crowded = true
 		return b
 	}
 	s.unsent &^= 1 << i

@@ -50,8 +50,8 @@ func (p *peer) hearItem(it *wire.Item, opening bool) bool {
 	case wire.KindCheck:
 		p.hearCheck(it.Check, opening)
 	case wire.KindGroups, wire.KindTops, wire.KindTop, wire.KindSums, wire.KindRuns:
-		if it.Kind == wire.KindGroups || it.Kind == wire.KindTops {
-			p.begun = true
+		if !p.begun && (it.Kind == wire.KindGroups || it.Kind == wire.KindTops) {
+			p.begun, p.roundAt = true, wire.Never
 		}
 		p.activeAt = x.now
 		p.agenda.Hear(x.now, it)

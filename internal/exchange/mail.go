@@ -76,7 +76,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 			x.item.Mail = wire.Mail{Obs: *o, Copies: copies, Uncertain: l.Uncertain(entry)}
 			size := wire.MailOverhead + o.Len()
 			if len(b)+size > p.mtu {
-				if wire.HeaderLen+3+size > p.mtu && !p.stream.active() {
+				if d.crowded = true; wire.HeaderLen+3+size > p.mtu && !p.stream.active() {
 					p.streamLetter(s, x.item.Mail.Append(p.stream.buffer[:0]))
 				}
 				break

@@ -206,7 +206,10 @@ type draft struct {
 	// The bytes of items, by purpose.
 	findBytes, factBytes, mailBytes int
 	transit, told, history, probe   bool
-	classic                         classicDraft
+	// crowded says that something did not fit. If an ack is all that is in its way,
+	// the ack goes alone.
+	crowded bool
+	classic classicDraft
 }
 
 func (d *draft) reset() { *d = draft{} }

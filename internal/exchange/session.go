@@ -69,6 +69,8 @@ func (p *peer) leads() bool { return bytes.Compare(p.x.ledger.ID[:], p.id[:]) < 
 func (p *peer) establish() {
 	x := p.x
 	p.mode, p.holdUntil, p.activeAt = modeFast, x.now+2*p.flight.timeout(), x.now
+	// After a stale or lost Hello, the peer may see no need for a round.
+	p.roundAt = x.now + p.restAfterRound()
 	p.desk.Open(p.id, false)
 	var positions [wire.MaxAsks]uint64
 	source, questions := x.ledger.Questions(positions[:0])
@@ -83,13 +85,15 @@ func (p *peer) hearHello(hello wire.Hello) (opening bool) {
 	opening = !p.greeted || hello.Nonce != p.theirNonce
 	if p.greeted && opening {
 		p.restart(modeOpening)
+		p.hellos = 0
 		p.establish()
-		// Were this Hello a stale one, the peer would see no need for a round.
-		p.compared[0] = ^p.x.ledger.Root().Root
-		p.roundAt = p.x.now + 8*p.flight.timeout()
 	}
 	p.greeted, p.theirNonce = true, hello.Nonce
-	p.helloDue = p.helloDue || hello.Unanswered && p.helloAcked
+	if hello.Unanswered {
+		p.helloDue = p.helloDue || p.helloAcked
+	} else if p.hellos > 0 {
+		p.helloDue = false // it had ours, and only its ack was late
+	}
 	return opening || hello.Unanswered && p.helloAcked
 }
 

@@ -163,8 +163,11 @@ func (l *Ledger) IDOf(o *wire.Observation) wire.ID { return o.IDWith(&l.idBuffer
 func (l *Ledger) EntryAfter(key store.Key) Slot {
 	for {
 		var more bool
-		if key, more = l.Store.Next(key); !more || !l.check(l.Store.Get(key, &l.loaded)) {
+		if key, more = l.Store.Next(key); !more {
 			return 0
+		}
+		if !l.check(l.Store.Get(key, &l.loaded)) {
+			continue
 		}
 		id := l.IDOf(&l.loaded.Obs)
 		if s := l.Find(&id); s != 0 && l.At(s).Key == key {

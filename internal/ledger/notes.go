@@ -33,6 +33,9 @@ func newNotes(sources table.Size) notes {
 	return notes{trimmed: table.NewColumn[store.Key](sources), stale: table.NewSet(sources)}
 }
 
+// IsNote reports whether a record is a note, and no observation.
+func IsNote(m store.Marks) bool { return m.Flags&flagNote != 0 }
+
 func noteKind(o *wire.Observation) byte {
 	if len(o.Topic) != 1 {
 		return 0

@@ -30,7 +30,7 @@ func (l *Ledger) Open() error {
 			return err
 		}
 		l.lastKey = key
-		if r.Marks.Flags&flagNote != 0 {
+		if IsNote(r.Marks) {
 			l.openNote(key, &r.Obs)
 		} else if err := l.openRecord(key, &old); err != nil {
 			return err
@@ -51,7 +51,7 @@ func (l *Ledger) openEras() (old downtime.Eras, err error) {
 			return old, err
 		}
 		latest, empty = max(latest, r.Marks.Era), false
-		if r.Marks.Flags&flagNote != 0 && noteKind(&r.Obs) == noteEras {
+		if IsNote(r.Marks) && noteKind(&r.Obs) == noteEras {
 			l.eras.Parse(r.Obs.Payload)
 		}
 	}

@@ -27,8 +27,8 @@ type Turn struct {
 	Tell, History bool
 	// Scratch is wire.MaxRunsBytes of working space.
 	Scratch []byte
-	// Told is set if any news went.
-	Told bool
+	// Told is set if any news went, and Crowded if a job found no room.
+	Told, Crowded bool
 }
 
 // Append adds as many jobs as fit: first those that set facts moving, then the
@@ -78,7 +78,11 @@ func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
 	if j.task == invite || j.task == boast {
 		need = 17
 	}
-	if j.packet != 0 || j.task == done || t.Limit-len(b) < need {
+	if j.packet != 0 || j.task == done {
+		return b
+	}
+	if t.Limit-len(b) < need {
+		t.Crowded = true
 		return b
 	}
 	before, end := len(b), j.r.End

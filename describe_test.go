@@ -1,0 +1,83 @@
+package tines_test
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tines/tines/wire"
+)
+
+// describe puts a frame in words. name gives a source's name.
+func describe(frame []byte, name func(source uint32) string) string {
+	var f wire.Frame
+	if err := f.Parse(frame); err != nil {
+		return err.Error()
+	}
+	switch f.Tag {
+	case wire.TagSummary:
+		return "summary"
+	case wire.TagObs:
+		return fmt.Sprintf("obs %q", f.Obs.Topic)
+	case wire.TagFrag:
+		return fmt.Sprintf("frag %d/%d", f.Frag.Index+1, f.Frag.Count)
+	case wire.TagAck:
+		return fmt.Sprintf("ack ×%d", f.Ack.Len())
+	}
+	var words []string
+	p := &f.Packet
+	if p.Numbered {
+		words = append(words, fmt.Sprintf("#%d%s", uint8(p.Number), when(p.AckNow, "!")))
+	}
+	if acks := p.Receipts; acks.Got != 0 {
+		words = append(words, fmt.Sprintf("ack %d/%b%s", uint8(acks.Last), acks.Got, when(acks.Refused != 0, " refused")))
+	}
+	if p.Full {
+		words = append(words, "full")
+	}
+	var it wire.Item
+	for r := wire.NewReader(p.Items); it.Read(&r); {
+		words = append(words, describeItem(&it, name))
+	}
+	return strings.Join(words, ", ")
+}
+
+func when(ok bool, text string) string {
+	if ok {
+		return text
+	}
+	return ""
+}
+
+func describeItem(it *wire.Item, name func(uint32) string) string {
+	switch it.Kind {
+	case wire.KindTops:
+		return fmt.Sprintf("tops ×%d%s", it.Tops.Count, when(it.Tops.Invite, " invite"))
+	case wire.KindTop:
+		return fmt.Sprintf("top %s %d%s", name(it.Top.Head.Source), uint32(it.Top.Head.End), when(it.Top.Invite, " invite"))
+	case wire.KindSums:
+		return fmt.Sprintf("sums %s ×%d", name(it.Sums.Source), it.Sums.Count)
+	case wire.KindRuns:
+		return fmt.Sprintf("runs %s%s%s", name(it.Runs.Source), when(it.Runs.Invite, " invite"), when(it.Runs.Tell, " tell"))
+	case wire.KindFacts:
+		var u wire.Unpacker
+		u.Reset(it.Facts)
+		u.Next()
+		first, count := string(u.Obs.Topic), 1
+		for u.Next() {
+			count++
+		}
+		return fmt.Sprintf("facts ×%d from %q", count, first)
+	case wire.KindPiece:
+		return fmt.Sprintf("piece %d/%d", it.Piece.Index+1, it.Piece.Count)
+	case wire.KindOffer:
+		return "offer" + when(it.Offer.Last, " last")
+	case wire.KindReply:
+		return [...]string{"want", "took", "have", "pass", "no room"}[it.Reply.Verdict]
+	case wire.KindMail:
+		return fmt.Sprintf("mail %q copies %d", it.Mail.Obs.Topic, it.Mail.Copies)
+	}
+	return map[wire.Kind]string{
+		wire.KindHello: "hello", wire.KindCheck: "check", wire.KindGroups: "groups",
+		wire.KindMet: "met", wire.KindAsk: "ask", wire.KindAnswer: "answer",
+	}[it.Kind]
+}
