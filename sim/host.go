@@ -120,7 +120,8 @@ func (h *host) talk() {
 	}
 	w, now := h.world, h.tick()
 	for range spinLimit {
-		if _, err := h.node.Poll(now); err != nil {
+		// A full store is the scenario's doing, and the node carries on.
+		if _, err := h.node.Poll(now); err != nil && !errors.Is(err, tines.ErrFull) {
 			w.fail(h.index, err)
 			return
 		}

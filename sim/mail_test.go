@@ -180,10 +180,12 @@ func TestMailThatExpiresOnTheWayIsNeverStored(t *testing.T) {
 
 // An ack would hand custody back to a robot that no longer carries the message.
 func TestReleasedDuplicateIsNotAcked(t *testing.T) {
-	acks := 0
+	acks, offers := 0, 0
 	w := newWorld(t, sim.Config{Robots: 3, Radio: lossless, Protocol: sim.Classic, Tap: func(f sim.Frame) bool {
-		if f.From == 0 && wire.Tag(f.Bytes[1]) == wire.TagAck {
+		if tag := wire.Tag(f.Bytes[1]); f.From == 0 && tag == wire.TagAck {
 			acks++
+		} else if f.From == 1 && tag == wire.TagObs {
+			offers++
 		}
 		return true
 	}})
@@ -192,9 +194,8 @@ func TestReleasedDuplicateIsNotAcked(t *testing.T) {
 	if inCustody(w, 0, id) || !inCustody(w, 1, id) {
 		t.Fatal("custody did not move")
 	}
-	duplicates := w.Node(0).Stats().MailTransfers
 	meet(t, w, 0, 1, 5*time.Second)
-	if w.Node(0).Stats().MailTransfers == duplicates {
+	if offers == 0 {
 		t.Fatal("the message was not offered back")
 	}
 	if acks > 0 || !inCustody(w, 1, id) {

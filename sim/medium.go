@@ -81,7 +81,6 @@ func (m *medium) transmit(r route, size int, arrive func()) {
 	m.clock.at(m.clock.now+m.radio.airtime(size), func() {
 		m.frames++
 		m.bytes += uint64(size + m.radio.Overhead)
-		m.busy[r.from], m.busy[r.to] = false, false
 		if m.links[r] == contact && !m.chance(m.radio.Loss) {
 			if m.chance(m.radio.Reordering) {
 				m.arriveLate(r, contact, arrive)
@@ -92,8 +91,10 @@ func (m *medium) transmit(r route, size int, arrive func()) {
 				m.arriveLate(r, contact, arrive)
 			}
 		}
-		m.serveWaiting()
+		// The receiver queues any answer now, ahead of the frames that senders have yet to ask for.
 		m.stations[r.to].talk()
+		m.busy[r.from], m.busy[r.to] = false, false
+		m.serveWaiting()
 	})
 }
 

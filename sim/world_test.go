@@ -28,8 +28,8 @@ func TestRadioIsHalfDuplexAndFair(t *testing.T) {
 	if len(frames) < 100 {
 		t.Fatalf("only %d frames", len(frames))
 	}
-	for i, f := range frames[2:100] {
-		before := frames[i+1]
+	for i, f := range frames[3:100] { // Both have had a summary by then.
+		before := frames[i+2]
 		if free := before.At + time.Duration(len(before.Bytes)+16)*time.Microsecond; f.At != free || f.From == before.From {
 			t.Fatalf("robot %d sent at %v, after robot %d freed the air at %v", f.From, f.At, before.From, free)
 		}
