@@ -52,7 +52,7 @@ type Stats struct {
 	// Stored and Duplicates count observations from peers; Refused and Trimmed, all.
 	ledger.Counts
 	// The bytes sent are split by purpose, and a frame's header goes to its main one.
-	// OtherBytes is acks and probes. The transfers are mail that was received.
+	// OtherBytes is acks and probes. The transfers count mail that was sent.
 	exchange.Traffic
 }
 

@@ -62,14 +62,20 @@ type Desk struct {
 	// direct and transit are the letters that have something to send, for the peer
 	// itself and for others. The other two sets wait for Retry.
 	direct, transit, unanswered, putOff table.Set
+	transfers                           *Transfers
 	// Passed says that this node has declined one of the peer's last copies.
 	Passed bool
 }
 
+// Transfers counts the times that a message was sent, with receipts and
+// cancellations apart. Resends to a classic peer are left out, since the original
+// makes none.
+type Transfers struct{ MailTransfers, NoticeTransfers uint64 }
+
 // NewDesk returns a closed desk.
-func NewDesk(l *ledger.Ledger, e *Encounters, n Neighbours) Desk {
+func NewDesk(l *ledger.Ledger, e *Encounters, n Neighbours, t *Transfers) Desk {
 	return Desk{
-		ledger: l, encounters: e, neighbours: n, handovers: table.NewColumn[handover](l.Letters),
+		transfers: t, ledger: l, encounters: e, neighbours: n, handovers: table.NewColumn[handover](l.Letters),
 		direct: table.NewSet(l.Letters), transit: table.NewSet(l.Letters),
 		unanswered: table.NewSet(l.Letters), putOff: table.NewSet(l.Letters),
 	}

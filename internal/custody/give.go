@@ -110,6 +110,7 @@ func (d *Desk) Sent(s Slot, body bool) {
 	h := d.handovers.At(s)
 	if h.stage = offered; body {
 		h.stage, h.tries = sent, min(h.tries, maxClassicTries)+1
+		d.count(s, 1)
 	}
 	d.direct.Remove(s)
 	d.transit.Remove(s)
@@ -120,11 +121,22 @@ func (d *Desk) Sent(s Slot, body bool) {
 func (d *Desk) Unsend(s Slot) {
 	switch h := d.handovers.At(s); h.stage {
 	case sent:
+		d.count(s, -1)
 		h.stage, h.tries = wanted, h.tries-1
 	case offered:
 		h.stage = fresh
 	}
 	d.enqueue(s)
+}
+
+func (d *Desk) count(s Slot, n int) {
+	switch {
+	case d.classic && d.handovers.At(s).tries > 1:
+	case d.ledger.Letter(s).Kind == ledger.Order:
+		d.transfers.MailTransfers += uint64(n)
+	default:
+		d.transfers.NoticeTransfers += uint64(n)
+	}
 }
 
 // Skip gives up a letter that the link cannot carry.

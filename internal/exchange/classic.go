@@ -24,8 +24,12 @@ const saltMark = 0xfa57
 
 // classicState is the exchange with a peer that speaks only wire v1.
 type classicState struct {
-	// queue is the facts that its last summary lacked, youngest last.
+	// queue is the facts that its last summary lacked, youngest first, and
+	// sent how many of them have gone.
 	queue []index.Ref
+	sent  int
+	// resendAt is when those that it has not acked go once more.
+	resendAt Tick
 	// acks is the observations to acknowledge.
 	acks []wire.ID
 	// acked is what it has acknowledged, which no summary makes us send again. What
@@ -33,8 +37,8 @@ type classicState struct {
 	acked table.Set
 	limit int
 
-	summaryAt, summaryHeardAt, fragmentAt Tick
-	summarised, mailTurn, acksMail        bool
+	summaryAt, summarySentAt, summaryHeardAt, fragmentAt Tick
+	summarised, resent, mailTurn, acksMail               bool
 }
 
 // classicDraft is what commitClassic has to do.
@@ -54,7 +58,7 @@ func newClassicState(entries, queue table.Size) classicState {
 
 func (c *classicState) reset() {
 	c.acked.Clear()
-	*c = classicState{queue: c.queue[:0], acks: c.acks[:0], acked: c.acked, limit: c.limit, mailTurn: true}
+	*c = classicState{queue: c.queue[:0], acks: c.acks[:0], acked: c.acked, limit: c.limit, mailTurn: true, resendAt: wire.Never}
 }
 
 func (p *peer) hearClassic(f *wire.Frame) {
@@ -98,7 +102,7 @@ func (p *peer) hearClassic(f *wire.Frame) {
 // diff queues the youngest broadcasts that a filter lacks.
 func (p *peer) diff(filter *classic.Filter) {
 	l, c := p.x.ledger, &p.classic
-	c.queue = c.queue[:0]
+	c.queue, c.sent, c.resendAt, c.resent = c.queue[:0], 0, wire.Never, l.Classic
 	if filter.Saturated() {
 		return
 	}
@@ -106,9 +110,6 @@ func (p *peer) diff(filter *classic.Filter) {
 		if e := l.At(s); e.Letter == 0 && !filter.Has(&e.ID) && !c.acked.Has(s) && p.carries(e) {
 			c.queue = append(c.queue, l.Ref(s))
 		}
-	}
-	for i, j := 0, len(c.queue)-1; i < j; i, j = i+1, j-1 {
-		c.queue[i], c.queue[j] = c.queue[j], c.queue[i]
 	}
 }
 
@@ -136,10 +137,11 @@ func (p *peer) hearObservation(o *wire.Observation) {
 		var s Slot
 		if id, s, outcome = l.Admit(x.now, o, ledger.Unsaid, 0); s != 0 && !l.Classic {
 			c.acked.Add(s)
+			// A summary only costs air while facts are flowing, and once they stop it is
+			// what gets the lost ones sent again.
+			c.summaryAt = min(x.now+summaryMinGap+50, c.summarySentAt+4*summaryEvery)
 		}
-	} else if id, outcome, _ = p.desk.Take(x.now, o, ledger.Unsaid, 1); outcome == ledger.Stored {
-		p.countTransfer(o)
-	} else if outcome == ledger.Duplicate && !x.keepCustody(&id) {
+	} else if id, outcome, _ = p.desk.Take(x.now, o, ledger.Unsaid, 1); outcome == ledger.Duplicate && !x.keepCustody(&id) {
 		return
 	}
 	if p.noteOutcome(outcome); outcome > ledger.Ended || p.mode != modeClassic {
@@ -228,10 +230,13 @@ func (p *peer) composeClassic() []byte {
 
 func (p *peer) composeSummary(size int) []byte {
 	x, l := p.x, p.x.ledger
-	filter := classic.Filter{Salt: x.counter & 0xffff, Bits: x.scratch[:size]}
+	filter := classic.Filter{Salt: x.counter & 0xffff}
 	if !l.Classic {
 		filter.Salt |= saltMark << 16
+		// Four bytes an id already hide fewer than one fact in a thousand.
+		size = min(size, 4<<bits.Len32(l.Root().Count))
 	}
+	filter.Bits = x.scratch[:size]
 	clear(filter.Bits)
 	// A filter is full long before a large store has been read.
 	for s, set := l.Next(0), 0; s != 0 && set < 8*size; s = l.Next(s) {
@@ -282,8 +287,11 @@ func (p *peer) composeClassicMail() []byte {
 
 func (p *peer) composeClassicFact() []byte {
 	x, l, c := p.x, p.x.ledger, &p.classic
-	for ; len(c.queue) > 0 && !p.stream.active(); c.queue = c.queue[:len(c.queue)-1] {
-		fact := c.queue[len(c.queue)-1]
+	if x.now >= c.resendAt {
+		c.sent, c.resendAt, c.resent = 0, wire.Never, true
+	}
+	for ; c.sent < len(c.queue) && !p.stream.active(); c.sent++ {
+		fact := c.queue[c.sent]
 		if !l.Live(fact) || c.acked.Has(fact.Slot) {
 			continue
 		}
@@ -303,7 +311,11 @@ func (p *peer) commitClassic() {
 	x, c, d := p.x, &p.classic, &p.x.draft
 	switch {
 	case d.classic.summary:
-		c.summaryAt = x.now + summaryEvery
+		// Until a classic peer has a summary it sends nothing, so the first goes twice.
+		first := c.summaryAt == 0 && !x.ledger.Classic
+		if c.summaryAt, c.summarySentAt = x.now+summaryEvery, x.now; first {
+			c.summaryAt = x.now + summaryMinGap
+		}
 		x.counter++
 	case d.classic.acks > 0:
 		c.acks = c.acks[:copy(c.acks, c.acks[d.classic.acks:])]
@@ -312,8 +324,11 @@ func (p *peer) commitClassic() {
 		p.stream.unsent &= p.stream.unsent - 1
 		p.stream.unacked = p.stream.unsent
 	case d.classic.fact:
-		p.queue.pending.Add(c.queue[len(c.queue)-1].Slot)
-		c.queue = c.queue[:len(c.queue)-1]
+		p.queue.pending.Add(c.queue[c.sent].Slot)
+		c.sent++
+	}
+	if d.factBytes > 0 && c.sent == len(c.queue) && !c.resent {
+		c.resendAt = x.now + summaryMinGap
 	}
 	if d.factBytes+d.mailBytes > 0 {
 		c.mailTurn = d.factBytes > 0

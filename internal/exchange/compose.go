@@ -13,7 +13,7 @@ const (
 	ackEvery = 3000
 	// historyEvery and promoteEvery are the data packets between turns for what
 	// would otherwise wait for as long as there are facts to send.
-	historyEvery = 32
+	historyEvery = 128
 	promoteEvery = 8
 	// On a link whose frames are smaller than coarseBelow, an age above coarseAbove
 	// is sent to the second.

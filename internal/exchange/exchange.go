@@ -46,7 +46,7 @@ type Config struct {
 type Traffic struct {
 	FramesSent, FramesReceived, Dropped         uint64
 	FindBytes, FactBytes, MailBytes, OtherBytes uint64
-	MailTransfers, NoticeTransfers              uint64
+	custody.Transfers
 }
 
 // Exchange is all of a node's contacts. It must not be copied.

@@ -60,7 +60,6 @@ func (p *peer) hearItem(it *wire.Item, opening bool) bool {
 	case wire.KindOffer:
 		p.reply(it.Offer.Prefix, p.desk.Consider(x.now, &it.Offer))
 	case wire.KindMail:
-		p.countTransfer(&it.Mail.Obs)
 		id, outcome, verdict := p.desk.Take(x.now, &it.Mail.Obs, ledger.CertaintyOf(it.Mail.Uncertain), it.Mail.Copies)
 		p.reply(id.Prefix(), verdict)
 		p.noteOutcome(outcome)

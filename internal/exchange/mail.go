@@ -12,14 +12,6 @@ func (p *peer) reply(prefix uint64, verdict wire.Verdict) {
 	p.outbox.add(wire.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]))
 }
 
-func (p *peer) countTransfer(o *wire.Observation) {
-	if ledger.KindOf(o) == ledger.Order {
-		p.x.Traffic.MailTransfers++
-	} else {
-		p.x.Traffic.NoticeTransfers++
-	}
-}
-
 func (p *peer) armMail() {
 	wait := max(2*p.flight.timeout(), 100)
 	if p.mode == modeClassic {

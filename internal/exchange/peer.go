@@ -58,7 +58,7 @@ func newPeer(x *Exchange) *peer {
 	l := x.ledger
 	p := &peer{
 		x: x, flight: flight{packets: make([]cargo, x.cfg.Window)},
-		queue: newQueue(l.Index, l.Sizes, x.cfg.Queue), desk: custody.NewDesk(l, &x.encounters, x),
+		queue: newQueue(l.Index, l.Sizes, x.cfg.Queue), desk: custody.NewDesk(l, &x.encounters, x, &x.Traffic.Transfers),
 		outbox: outbox{items: make([]smallItem, 0, x.cfg.Outbox.Reserve()), limit: x.cfg.Outbox.Max},
 		knows:  table.NewSet(l.Sizes.Sources), classic: newClassicState(l.Sizes.Entries, x.cfg.Queue),
 	}
@@ -138,7 +138,7 @@ func (p *peer) rollBack() {
 // nextTimer returns when there may be something to send, if nothing else happens.
 func (p *peer) nextTimer() Tick {
 	if p.mode == modeClassic {
-		return min(p.mailAt, p.classic.summaryAt)
+		return min(p.mailAt, p.classic.summaryAt, p.classic.resendAt)
 	}
 	return min(p.mailAt, p.nextPacketTimer())
 }
@@ -189,7 +189,7 @@ func (x *Exchange) AppendPeers(dst []PeerInfo) []PeerInfo {
 			InSync: p.mode == modeFast && p.begun && p.idle() && !p.theirsFull && !x.wasFull && p.roundAt == wire.Never,
 		}
 		if info.Classic {
-			info.Queued = len(p.classic.queue)
+			info.Queued = len(p.classic.queue) - p.classic.sent
 			info.InSync = p.classic.summarised && info.Queued == 0
 		}
 		dst = append(dst, info)
