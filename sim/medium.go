@@ -92,9 +92,15 @@ func (m *medium) transmit(r route, size int, arrive func()) {
 			}
 		}
 		// The receiver queues any answer now, ahead of the frames that senders have yet to ask for.
-		m.stations[r.to].talk()
+		back := route{r.to, r.from}
+		queued := slices.Contains(m.waiting, back)
+		if !queued {
+			m.stations[r.to].talk()
+		}
 		m.busy[r.from], m.busy[r.to] = false, false
-		m.serveWaiting()
+		if m.serveWaiting(); queued && slices.Contains(m.waiting, back) {
+			m.stations[r.to].talk() // Its turn has not come, but it must hear the frame.
+		}
 	})
 }
 

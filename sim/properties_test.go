@@ -180,14 +180,14 @@ func TestConfusedPeerCannotMakeANodeBabble(t *testing.T) {
 		}
 		wait(t, w, 3*time.Minute)
 		sent := w.Traffic().Frames
-		wait(t, w, time.Minute)
-		// Two classic nodes send 60 summaries a minute.
-		most := uint64(30)
+		// A settled pair checks a few times a minute, and two classic nodes send 60 summaries.
+		minutes, most := uint64(10), uint64(30)
 		if f.classic[from] || f.classic[to] {
-			most = 1000
+			minutes, most = 1, 1000
 		}
-		if sent = w.Traffic().Frames - sent; sent > most {
-			t.Fatalf("the pair still sends %d frames a minute", sent)
+		wait(t, w, time.Duration(minutes)*time.Minute)
+		if rate := (w.Traffic().Frames - sent) / minutes; rate > most {
+			t.Fatalf("the pair still sends %d frames a minute", rate)
 		}
 		for id := range before {
 			if !w.Node(to).Has(id) {

@@ -15,7 +15,7 @@ type Traffic struct {
 	OverheadBytes uint64 `json:"overhead_bytes"`
 	// Duplicates counts facts that came to a robot that had them.
 	Duplicates uint64 `json:"duplicates"`
-	// MailTransfers counts messages received; NoticeTransfers, receipts and cancellations.
+	// MailTransfers counts messages sent to a peer; NoticeTransfers, receipts and cancellations.
 	MailTransfers   uint64 `json:"mail_transfers"`
 	NoticeTransfers uint64 `json:"notice_transfers"`
 }
@@ -48,6 +48,9 @@ func (w *World) Traffic() Traffic {
 	}
 	for robot := range w.robots {
 		total.add(w.host(robot).traffic())
+	}
+	if w.shared != nil {
+		w.shared.count(&total)
 	}
 	return total
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"image/color"
 	"slices"
+	"strconv"
 
 	"github.com/tines/tines/sim"
 	"gonum.org/v1/plot"
@@ -23,7 +24,7 @@ var (
 )
 
 var variantColours = map[string]color.RGBA{
-	sim.Default.Name: blue, sim.Original.Name: vermilion, sim.Flood.Name: purple, sim.Perfect.Name: green,
+	sim.Default.Name: blue, sim.Original.Name: vermilion, sim.Perfect.Name: green,
 }
 
 func newPlot(x, y string) *plot.Plot {
@@ -33,8 +34,20 @@ func newPlot(x, y string) *plot.Plot {
 		axis.Label.TextStyle.Font.Variant, axis.Label.TextStyle.Font.Size = "Sans", 10
 		axis.Tick.Label.Font.Variant, axis.Tick.Label.Font.Size = "Sans", 9
 		axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Padding = grey, grey, 4, 2
+		axis.Tick.Marker = plot.TickerFunc(shortTicks)
 	}
 	return p
+}
+
+// shortTicks labels a tick 25 rather than 25.00.
+func shortTicks(lo, hi float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(lo, hi)
+	for i, tick := range ticks {
+		if !tick.IsMinor() {
+			ticks[i].Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
+		}
+	}
+	return ticks
 }
 
 // resultFigures leaves out the charts that have nothing to show.
@@ -63,7 +76,7 @@ func (r *Report) lines(f figure, points func(*sim.Result) plotter.XYs) (figure, 
 	f.plot.Add(grid)
 	f.height = linesHeight
 	for _, v := range slices.Backward(r.Results) { // The first is drawn on top.
-		if v.Facts == 0 {
+		if v.Facts == 0 || v.Name == sim.Flood.Name { // A flood differs only in its mail.
 			continue
 		}
 		line, err := plotter.NewLine(points(v))
@@ -162,6 +175,7 @@ func (r *Report) stacks(f figure, key []keyEntry, parts func(*sim.Result) (strin
 		below = bars
 	}
 	f.plot.NominalY(names...)
+	f.plot.Y.Padding = 8
 	f.Key, f.height = key, vg.Length(44+18*len(names))
 	return f, nil
 }

@@ -83,7 +83,7 @@ func (r *Report) tables() []table {
 	}
 	mail := table{
 		Head: []string{"Mail", "On time", "Confirmed", "Median delay", "Transfers", "Receipts"},
-		Note: "Transfers and receipts: hops for each message.",
+		Note: "Transfers and receipts: times sent, for each message.",
 	}
 	air := table{
 		Head: []string{"Air", "Total", "Facts", "Mail", "Finding", "Acks", "Radio"},
