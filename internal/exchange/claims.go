@@ -122,6 +122,9 @@ func (p *peer) Offer(source Slot, r wire.Range, urgentOnly bool) {
 	if p.theirsFull || urgentOnly && l.Source(source).Priority <= 0 {
 		return
 	}
+	if r.End == l.Source(source).End {
+		p.queue.setBehind(source, r.Lo)
+	}
 	p.offering = offering{peer: p, urgentOnly: urgentOnly}
 	l.Descend(source, r, &p.offering)
 }

@@ -1,6 +1,8 @@
 package exchange
 
 import (
+	"math"
+
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
@@ -37,6 +39,8 @@ type queue struct {
 	tickets table.Pool[ticket]
 	limit   int
 	heaps   table.Column[Slot] // by source
+	// behind is how many seconds of each source's writing the peer lacks.
+	behind table.Column[uint32]
 	// pending is the entries that are queued or in flight.
 	pending table.Set
 	// size counts the tickets in heaps, asked those that were not pushed, and
@@ -52,7 +56,8 @@ func newQueue(x *index.Index, sizes index.Sizes, size table.Size) queue {
 	sizes.Entries.Max++
 	return queue{
 		index: x, tickets: table.NewPool[ticket](size), limit: size.Max,
-		heaps: table.NewColumn[Slot](sizes.Sources), pending: table.NewSet(sizes.Entries),
+		heaps: table.NewColumn[Slot](sizes.Sources), behind: table.NewColumn[uint32](sizes.Sources),
+		pending: table.NewSet(sizes.Entries),
 	}
 }
 
@@ -60,6 +65,7 @@ func (q *queue) reset() {
 	q.tickets.Reset()
 	q.pending.Clear()
 	clear(q.heaps)
+	clear(q.behind)
 	q.size, q.asked, q.latest, q.overflowed = 0, 0, 0, false
 }
 
@@ -179,22 +185,52 @@ func (q *queue) peek(source Slot) *ticket {
 	return nil
 }
 
-// best returns the source whose fact should go next, or 0: the best class, then
-// the youngest.
+// standing is how a source's first fact compares with those of other sources.
+type standing struct {
+	class  rank
+	behind uint32
+	born   int64
+}
+
+func (s standing) beats(other standing) bool {
+	switch {
+	case s.class != other.class:
+		return s.class < other.class
+	case s.behind != other.behind:
+		return s.behind > other.behind
+	}
+	return s.born > other.born
+}
+
+// best returns the source whose fact should go next, or 0. Among latest facts,
+// news goes first, then what corrects the peer's beliefs the most.
 func (q *queue) best() (best Slot) {
-	var class rank
-	var born int64
-	for source := 1; q.size > 0 && source < len(q.heaps); source++ {
-		if q.heaps[source] == 0 {
+	var leader standing
+	for source := Slot(1); q.size > 0 && int(source) < len(q.heaps); source++ {
+		tk := q.peek(source)
+		if tk == nil {
 			continue
 		}
-		if tk := q.peek(Slot(source)); tk != nil && (best == 0 || tk.rank.class() <= class) {
-			if b := q.index.At(tk.fact.Slot).Born; best == 0 || tk.rank.class() < class || b > born {
-				best, class, born = Slot(source), tk.rank.class(), b
-			}
+		s := standing{class: tk.rank.class(), born: q.index.At(tk.fact.Slot).Born}
+		if tk.rank&rankPushed != 0 {
+			s.behind = math.MaxUint32
+		} else if !tk.rank.history() {
+			s.behind = *q.behind.At(source)
+		}
+		if best == 0 || s.beats(leader) {
+			best, leader = source, s
 		}
 	}
 	return best
+}
+
+// setBehind notes that the peer has seen a source's facts only below pos.
+func (q *queue) setBehind(source Slot, pos uint64) {
+	x, behind := q.index, int64(math.MaxUint32)
+	if _, n := x.Below(source, pos); pos > 0 && x.Nth(source, max(n, 1)-1) != 0 {
+		behind = (x.Source(source).Newest - x.At(x.Nth(source, max(n, 1)-1)).Born) / 1000
+	}
+	*q.behind.At(source) = uint32(min(max(behind, 0), math.MaxUint32-1))
 }
 
 // urgent reports whether a fact of raised priority is waiting.
