@@ -24,6 +24,7 @@ type host struct {
 	index int
 	node  *tines.Node // nil while the power is off
 	disk  *disk
+	link  transport.Link // on a shared channel, the Transport in its place
 
 	incarnation uint16
 	boots       uint32
@@ -59,6 +60,10 @@ func (h *host) boot(downtime Downtime) (err error) {
 	config := tines.Config{
 		ID: w.ID(h.index), FirstSeq: wire.FirstSeq(h.incarnation, h.boots), Store: h.disk, Transport: h,
 		Classic: w.config.Protocol == Classic, DowntimeUnknown: downtime == UnknownDowntime,
+	}
+	if w.shared != nil {
+		h.link = w.shared.linkFor(h)
+		config.Transport = h.link
 	}
 	if w.config.Node != nil {
 		w.config.Node(h.index, &config)
@@ -107,6 +112,9 @@ func (h *host) belief(topic string) (time.Duration, bool) {
 }
 
 func (h *host) linkChanged(peer int, up bool) {
+	if h.link != nil {
+		return // its beacons will tell
+	}
 	kind := transport.Lost
 	if up {
 		kind = transport.Contact
@@ -126,12 +134,19 @@ func (h *host) talk() {
 			return
 		}
 		h.readStream(now)
-		if next := h.node.NextPoll(now); next > now && len(h.inbox) == 0 {
+		if next := h.nextPoll(now); next > now && len(h.inbox) == 0 {
 			h.sleepUntil(next)
 			return
 		}
 	}
 	w.fail(h.index, errors.New("the node asks to be polled without end"))
+}
+
+func (h *host) nextPoll(now tines.Tick) tines.Tick {
+	if h.link != nil {
+		return min(h.node.NextPoll(now), h.link.NextPoll())
+	}
+	return h.node.NextPoll(now)
 }
 
 func (h *host) sleepUntil(next tines.Tick) {
@@ -148,7 +163,7 @@ func (h *host) sleepUntil(next tines.Tick) {
 			return
 		}
 		h.wakeAt = never
-		if next := h.node.NextPoll(h.tick()); next > h.tick() {
+		if next := h.nextPoll(h.tick()); next > h.tick() {
 			h.sleepUntil(next)
 		} else {
 			h.talk()

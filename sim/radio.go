@@ -21,6 +21,13 @@ type Radio struct {
 	Loss        float64 `json:"loss"`
 	Duplication float64 `json:"duplication"`
 	Reordering  float64 `json:"reordering"`
+	// Shared puts real nodes on one channel, where packets collide, and gives each
+	// an open serial link. MTU is then the longest packet, and Config.Tap and
+	// World.Inject do nothing.
+	Shared bool `json:"shared,omitempty"`
+	// DutyCycle is the share of any hour that a robot on a shared channel may
+	// transmit for, or 0 for no limit.
+	DutyCycle float64 `json:"duty_cycle,omitempty"`
 }
 
 // The built-in radios.
@@ -41,6 +48,10 @@ func (r Radio) check() error {
 		return errors.New("the rate must not be negative, and the overhead must be from 0 to 1500")
 	case !isChance(r.Loss) || !isChance(r.Duplication) || !isChance(r.Reordering):
 		return errors.New("loss, duplication and reordering must be at least 0 and below 1")
+	case r.Shared:
+		return r.checkShared()
+	case r.DutyCycle != 0:
+		return errors.New("a duty cycle needs a shared channel")
 	}
 	return nil
 }

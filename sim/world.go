@@ -97,6 +97,7 @@ type World struct {
 	config Config
 	clock  clock
 	medium medium
+	shared *sharedAir // nil unless real nodes share a channel
 	ledger ledger
 	ids    []tines.NodeID
 	robots []robot
@@ -122,6 +123,9 @@ func NewWorld(c Config) (*World, error) {
 		w.ids = append(w.ids, RandomID(rng))
 		w.robots = append(w.robots, w.newRobot(i, uint16(rng.IntN(wire.MaxIncarnation+1))))
 		w.medium.stations = append(w.medium.stations, w.robots[i])
+	}
+	if c.Radio.Shared && c.Protocol != Ideal {
+		w.shared = newSharedAir(w)
 	}
 	w.loadHistory()
 	for i := range c.Robots {
@@ -283,7 +287,7 @@ func (w *World) Send(from, to int, lifetime time.Duration, topic, payload []byte
 
 // Inject hands a running node a frame, as if its radio had heard it from another robot.
 func (w *World) Inject(from, to int, frame []byte) {
-	if w.Node(to) != nil {
+	if w.Node(to) != nil && w.shared == nil {
 		w.host(to).hear(from, frame)
 		w.Poll(to)
 	}

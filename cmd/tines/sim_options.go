@@ -46,6 +46,8 @@ func (o *simOptions) define(f *pflag.FlagSet) {
 	f.Float64Var(&s.Radio.Loss, "loss", 0, "share of frames lost, such as 0.3 (default: the radio's)")
 	f.Float64Var(&s.Radio.Duplication, "duplication", 0, "share of frames that arrive twice")
 	f.Float64Var(&s.Radio.Reordering, "reordering", 0, "share of frames that arrive out of order")
+	f.BoolVar(&s.Radio.Shared, "shared", false, "run the serial link on one channel, with beacons and collisions")
+	f.Float64Var(&s.Radio.DutyCycle, "duty-cycle", 0, "with --shared, the share of an hour that a robot may transmit, such as 0.1")
 
 	f.DurationVar(&s.Facts.Every, "fact-every", 0, "time between one robot's facts, 0 for none (default: about 250 in the run)")
 	f.IntVar(&s.Facts.Topics, "topics", 5, "topics of each robot")

@@ -95,6 +95,11 @@ func (m *Modem) Transmit(packet []byte) {
 	slices.SortStableFunc(c.flying, func(a, b *transmission) int { return cmp.Compare(a.end, b.end) })
 }
 
+// FreeAt says when the modem's last packet is over.
+func (m *Modem) FreeAt() wire.Tick { return tickAfter(m.freeAt) }
+
+func tickAfter(microseconds int64) wire.Tick { return wire.Tick((microseconds + 999) / 1000) }
+
 // Receive returns the oldest packet heard.
 func (m *Modem) Receive() ([]byte, bool) {
 	if len(m.heard) == 0 {
@@ -110,7 +115,7 @@ func (c *Channel) Next() wire.Tick {
 	if len(c.flying) == 0 {
 		return wire.Never
 	}
-	return wire.Tick((c.flying[0].end + 999) / 1000)
+	return tickAfter(c.flying[0].end)
 }
 
 // Deliver hands out the packets whose airtime is over.
