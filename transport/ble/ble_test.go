@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/secure"
@@ -17,6 +18,7 @@ type room struct {
 	ether
 	t       *testing.T
 	skipped atomic.Uint64
+	hosts   []transport.Host
 }
 
 func newRoom(t *testing.T) *room { return &room{Driver: transporttest.NewDriver(t), t: t} }
@@ -24,6 +26,7 @@ func newRoom(t *testing.T) *room { return &room{Driver: transporttest.NewDriver(
 func (r *room) equip(e *transporttest.End, a *adapter, config Config, keys ...secure.Key) *Link {
 	host := e.Host
 	host.Now = func() wire.Tick { return r.Now() + wire.Tick(r.skipped.Load()) }
+	r.hosts = append(r.hosts, host)
 	link := open(host, config, a)
 	if e.Transport = link; len(keys) > 0 {
 		keyed, err := secure.New(host, link, keys)
@@ -40,10 +43,17 @@ func (r *room) node(id byte, config Config, keys ...secure.Key) (*transporttest.
 	return e, a
 }
 
-// hurry waits with the links' clock running fast. Sightings keep them polled.
+// hurry waits with the links' clock running fast.
 func (r *room) hurry(what string, done func() bool) {
 	r.t.Helper()
-	r.Until(what, func() bool { r.skipped.Add(100); return done() })
+	r.Until(what, func() bool {
+		r.skipped.Add(100)
+		for _, host := range r.hosts {
+			host.Wake()
+		}
+		time.Sleep(2 * time.Millisecond) // for the fake adapters to keep up
+		return done()
+	})
 }
 
 func TestContract(t *testing.T) {

@@ -30,7 +30,7 @@ const (
 	checkEvery  = 2 * time.Second
 	callTimeout = 10 * time.Second
 	// rescanAfter so long with no sighting, since a scan can stop with no sign.
-	rescanAfter = 25 * time.Second
+	rescanAfter = 20 * time.Second
 )
 
 type properties = map[string]dbus.Variant

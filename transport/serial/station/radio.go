@@ -53,27 +53,32 @@ func (r *Radio) transit(n int) wire.Tick {
 	return r.sendTime(n) + r.lineTime(n) + wire.Tick(r.LatencyMS) + 1
 }
 
-// savings is the airtime that a station may save up and spend at once.
-func (r *Radio) savings() wire.Tick { return 2 * (r.Airtime(r.MaxPacket) + r.Airtime(Overhead)) }
+// leastSavings is the airtime of a short exchange.
+func (r *Radio) leastSavings() wire.Tick { return 2 * (r.Airtime(r.MaxPacket) + r.Airtime(Overhead)) }
 
 // MinDutyPPM returns the least duty cycle that leaves room for packets this long.
-func (r *Radio) MinDutyPPM() int { return 2 * r.savingsPPM() }
+func (r *Radio) MinDutyPPM() int { return 2 * ppmOfHour(r.leastSavings()) }
 
-func (r *Radio) savingsPPM() int { return int(r.savings()*1e6/hour) + 1 }
+func ppmOfHour(airtime wire.Tick) int { return int(airtime*1e6/hour) + 1 }
 
-// budget keeps to a duty cycle. It earns a little more slowly than that, so the
-// limit holds over an hour that starts by spending the savings.
+// budget keeps to a duty cycle. A station that has been alone may save a tenth of
+// an hour's airtime, to spend at full rate on a short contact. It earns that much
+// more slowly, so the limit holds over an hour that starts with the savings.
 type budget struct {
 	ppm     wire.Tick // 0 for no limit
 	savings wire.Tick
 	fullAt  wire.Tick
 }
 
-func newBudget(r *Radio) budget {
+// newBudget starts nearly empty, so that restarts do not add up to a breach.
+func newBudget(r *Radio, now wire.Tick) budget {
 	if r.DutyPPM == 0 {
 		return budget{}
 	}
-	return budget{ppm: wire.Tick(max(r.DutyPPM-r.savingsPPM(), 1)), savings: r.savings()}
+	savings := max(r.leastSavings(), wire.Tick(r.DutyPPM)*hour/1e6/10)
+	b := budget{ppm: wire.Tick(max(r.DutyPPM-ppmOfHour(savings), 1)), savings: savings}
+	b.spend(now, savings-r.leastSavings())
+	return b
 }
 
 func (b *budget) timeToEarn(airtime wire.Tick) wire.Tick {

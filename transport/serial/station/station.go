@@ -60,7 +60,7 @@ type Station struct {
 // New returns a station that will soon send its first beacon.
 func New(host transport.Host, modem Modem, config Config) *Station {
 	s := &Station{
-		host: host, modem: modem, radio: config.Radio, budget: newBudget(&config.Radio),
+		host: host, modem: modem, radio: config.Radio, budget: newBudget(&config.Radio, host.Now()),
 		neighbours: make([]neighbour, 0, config.MaxNeighbours),
 		held:       make([]byte, 0, config.MaxPacket-Overhead), out: make([]byte, 0, config.MaxPacket),
 	}

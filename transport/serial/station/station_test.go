@@ -22,6 +22,7 @@ type field struct {
 	air    *channel.Channel
 	modems []*channel.Modem
 	parted func(a, b int) bool
+	last *Station
 }
 
 func newField(t testing.TB, d *transporttest.Driver, radio Radio, loss float64, seed uint64) *field {
@@ -38,6 +39,7 @@ func (f *field) equip(e *transporttest.End, keys ...secure.Key) *Station {
 	modem := f.air.Attach(e.Host.Wake)
 	f.modems = append(f.modems, modem)
 	s := New(e.Host, modem, Config{Radio: f.radio, MaxNeighbours: 16, Seed: f.seed<<8 + uint64(len(f.modems))})
+	f.last = s
 	if e.Transport = s; len(keys) > 0 {
 		keyed, err := secure.New(e.Host, s, keys)
 		if e.Transport = keyed; err != nil {
@@ -66,7 +68,7 @@ func flood(e *transporttest.End, received *int) {
 	var peer *transport.Addr
 	e.Step = func(wire.Tick) wire.Tick {
 		for event, ok := e.Transport.Poll(); ok; event, ok = e.Transport.Poll() {
-			if *received += len(event.Frame); peer == nil {
+			if *received += len(event.Frame); event.Kind == transport.Contact {
 				peer = &event.Addr
 			}
 		}
@@ -125,7 +127,8 @@ func TestDutyCycleHoldsInEveryHour(t *testing.T) {
 			flood(f.add(secure.Key{1}), &received)
 		}
 		var spent []float64 // by the start of each second
-		for range 3 * 3600 {
+		for second := range 3 * 3600 {
+			f.parted = func(int, int) bool { return second < 3600 } // to save up
 			spent = append(spent, f.airtime(f.modems[0]))
 			f.For(1000)
 		}
@@ -235,7 +238,7 @@ func FuzzPackets(f *testing.F) {
 			keys = []secure.Key{{1}}
 		}
 		f := newField(t, transporttest.NewDriver(t), slowRadio, 0, 1)
-		a, b := f.Add(wire.NodeID{1}), f.add(keys...)
+		a, b := f.Add(wire.NodeID{9}), f.add(keys...)
 		s := f.equip(a, keys...)
 		f.Cross(b, a, b.Frame(1, 100))
 		p := packet{kind: kind(control & kindMask), more: control&moreFlag != 0, from: address(from), body: body[:min(len(body), 200)]}

@@ -1,0 +1,163 @@
+// Package daemontest runs real `tines serve` processes, for the tests of links.
+package daemontest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/secure"
+	"github.com/tines/tines/wire"
+)
+
+const patience = 45 * time.Second
+
+// Fleet starts daemons that share a key.
+type Fleet struct {
+	T      *testing.T
+	Binary string
+	// User, if set, is who they run as.
+	User *syscall.Credential
+}
+
+// Daemon is a running service.
+type Daemon struct {
+	*client.Client
+	ID wire.NodeID
+	t  *testing.T
+}
+
+var fleetKey = secure.NewKey()
+
+// Check fails a test on an error.
+func Check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Until waits for done to say so.
+func Until(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	start := time.Now()
+	for ; !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Since(start) > patience {
+			t.Fatalf("waited %v for %s", patience, what)
+		}
+	}
+	t.Logf("%5.1f s for %s", time.Since(start).Seconds(), what)
+}
+
+// Spawn starts a process, and returns how to end it before the test does. Its
+// output is shown if the test fails.
+func Spawn(t *testing.T, command *exec.Cmd) (stop func(syscall.Signal)) {
+	t.Helper()
+	var output bytes.Buffer
+	command.Stdout, command.Stderr = &output, &output
+	Check(t, command.Start())
+	stop = func(signal syscall.Signal) {
+		_ = command.Process.Signal(signal)
+		_ = command.Wait()
+	}
+	t.Cleanup(func() {
+		if stop(syscall.SIGTERM); t.Failed() {
+			t.Logf("%v:\n%s", command.Args, &output)
+		}
+	})
+	return stop
+}
+
+// Start runs a daemon whose id starts with a number, and waits until it answers.
+func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
+	t := f.T
+	t.Helper()
+	dir, err := os.MkdirTemp("", "tines") // short, for the socket's sake
+	Check(t, err)
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	if f.User != nil {
+		Check(t, os.Chown(dir, int(f.User.Uid), int(f.User.Gid)))
+	}
+	socket, file := filepath.Join(dir, "sock"), filepath.Join(dir, "config.json")
+	d := &Daemon{client.New(socket), wire.NodeID{number}, t}
+	t.Cleanup(func() { d.Close() })
+	config, err := json.Marshal(map[string]any{
+		"node_id": d.ID, "name": fmt.Sprint("robot", number), "log_path": filepath.Join(dir, "log"), "socket_path": socket,
+		"fleet_keys": []secure.Key{fleetKey}, "links": on,
+	})
+	Check(t, err)
+	Check(t, os.WriteFile(file, config, 0o600))
+	if f.User != nil {
+		Check(t, os.Chown(file, int(f.User.Uid), int(f.User.Gid)))
+	}
+	command := exec.Command(f.Binary, "serve", "--config", file)
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: f.User}
+	Spawn(t, command)
+	Until(t, "the service to answer", func() bool { _, err := d.Status(t.Context()); return err == nil })
+	return d
+}
+
+// Link returns the state of the daemon's nth link.
+func (d *Daemon) Link(n int) client.Link {
+	status, err := d.Status(d.t.Context())
+	Check(d.t, err)
+	return status.Links[n]
+}
+
+// AwaitHealth waits until the first link has just these problems.
+func (d *Daemon) AwaitHealth(codes ...string) {
+	d.t.Helper()
+	Until(d.t, fmt.Sprint("health ", codes), func() bool {
+		return slices.EqualFunc(d.Link(0).Problems, codes, func(p client.Problem, code string) bool { return p.Code == code })
+	})
+}
+
+// AwaitPeers waits until so many are in range of the nth link.
+func (d *Daemon) AwaitPeers(n, peers int) {
+	d.t.Helper()
+	Until(d.t, fmt.Sprintf("%d peers on link %d", peers, n), func() bool { return d.Link(n).Peers == peers })
+}
+
+// Tell observes a random payload, and returns it.
+func (d *Daemon) Tell(topic string, size int) []byte {
+	payload := make([]byte, size)
+	rand.Read(payload)
+	_, err := d.Observe(d.t.Context(), []byte(topic), payload)
+	Check(d.t, err)
+	return payload
+}
+
+// Believes says whether a payload is the daemon's belief on a topic.
+func (d *Daemon) Believes(topic string, payload []byte) bool {
+	fact, err := d.Belief(d.t.Context(), client.Question{Topic: []byte(topic), Exact: true})
+	Check(d.t, err)
+	return fact != nil && bytes.Equal(fact.Payload, payload)
+}
+
+// Await waits until the daemon believes a payload.
+func (d *Daemon) Await(topic string, payload []byte) {
+	d.t.Helper()
+	Until(d.t, fmt.Sprintf("%s (%d bytes)", topic, len(payload)), func() bool { return d.Believes(topic, payload) })
+}
+
+// Mail sends an order, and waits for it to arrive and for its receipt.
+func (d *Daemon) Mail(to *Daemon) {
+	d.t.Helper()
+	id, err := d.Send(d.t.Context(), to.ID.String(), time.Hour, []byte("order"), []byte("go"))
+	Check(d.t, err)
+	to.Await("order", []byte("go"))
+	Until(d.t, "the receipt", func() bool {
+		message, err := d.Message(d.t.Context(), id)
+		return err == nil && message.State == "delivered"
+	})
+}

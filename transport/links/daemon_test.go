@@ -1,0 +1,131 @@
+package links_test
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tines/tines/sim/channel"
+	"github.com/tines/tines/transport/internal/daemontest"
+	"github.com/tines/tines/transport/internal/ptyradio"
+	"github.com/tines/tines/transport/links"
+)
+
+// airRate is far above LoRa's, to keep the tests short. The station's own tests
+// run slow radios on a virtual clock.
+const airRate = 10_000
+
+func radio(modem *ptyradio.Modem) links.Config {
+	return links.Config{Kind: "serial", Serial: links.Serial{Device: modem.Path, Baud: 921_600, AirRate: airRate, LatencyMS: 5}}
+}
+
+func TestRealDaemons(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "tines")
+	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/tines").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for name, test := range map[string]func(daemontest.Fleet, *ptyradio.Air){
+		"three share a channel":   threeShareAChannel,
+		"a radio backs up a wire": radioBacksUpUDP,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(daemontest.Fleet{T: t, Binary: binary}, ptyradio.New(t, channel.Config{Rate: airRate, Overhead: 16, Loss: 0.05}))
+		})
+	}
+}
+
+// tellMany observes facts on topics under a prefix, and returns a check that
+// another daemon has them all.
+func tellMany(d *daemontest.Daemon, prefix string, facts int) func(*daemontest.Daemon) bool {
+	told := map[string][]byte{}
+	for i := range facts {
+		topic := fmt.Sprint(prefix, i)
+		told[topic] = d.Tell(topic, 16)
+	}
+	return func(other *daemontest.Daemon) bool {
+		for topic, payload := range told {
+			if !other.Believes(topic, payload) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func threeShareAChannel(fleet daemontest.Fleet, air *ptyradio.Air) {
+	var robots []*daemontest.Daemon
+	var checks []func(*daemontest.Daemon) bool
+	modems := []*ptyradio.Modem{air.Attach(), air.Attach(), air.Attach()}
+	for i, modem := range modems {
+		robots = append(robots, fleet.Start(byte(i+1), radio(modem.Plug())))
+		checks = append(checks, tellMany(robots[i], fmt.Sprintf("r%d/door/", i), 20))
+	}
+	for _, robot := range robots {
+		for _, hasAll := range checks {
+			daemontest.Until(fleet.T, "20 facts", func() bool { return hasAll(robot) })
+		}
+	}
+	robots[0].Mail(robots[2])
+
+	modems[1].Unplug()
+	robots[1].AwaitHealth("no_device")
+	scan := robots[0].Tell("scan", 1024)
+	modems[1].Plug()
+	robots[1].Await("scan", scan)
+}
+
+// relay joins two UDP links that both list it, until it is cut.
+func relay(t *testing.T, cut *atomic.Bool) links.Config {
+	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	daemontest.Check(t, err)
+	t.Cleanup(func() { conn.Close() })
+	go func() {
+		ends, buf := map[netip.AddrPort]bool{}, make([]byte, 2000)
+		for n, from, err := conn.ReadFromUDPAddrPort(buf); err == nil; n, from, err = conn.ReadFromUDPAddrPort(buf) {
+			ends[from] = true
+			for to := range ends {
+				if to != from && !cut.Load() {
+					_, _ = conn.WriteToUDPAddrPort(buf[:n], to)
+				}
+			}
+		}
+	}()
+	return links.Config{Kind: "udp", UDP: links.UDP{Listen: "127.0.0.1:0", Peers: []string{conn.LocalAddr().String()}, BeaconMS: 300}}
+}
+
+func radioBacksUpUDP(fleet daemontest.Fleet, air *ptyradio.Air) {
+	t, modem := fleet.T, air.Attach().Plug()
+	var cut atomic.Bool
+	wifi, lora := relay(t, &cut), radio(modem)
+	lora.Topics = []string{"alarm/"}
+	a, b := fleet.Start(1, wifi, lora), fleet.Start(2, wifi, radio(air.Attach().Plug()))
+	for link := range 2 {
+		a.AwaitPeers(link, 1)
+		b.AwaitPeers(link, 1)
+	}
+
+	before := modem.Stats().Air
+	for i := range 20 {
+		b.Await("alarm/map", a.Tell("alarm/map", 1000+i))
+	}
+	if onAir := modem.Stats().Air - before; onAir > 5000 {
+		t.Errorf("the radio carried %d bytes while UDP was up", onAir)
+	}
+
+	cut.Store(true) // what follows is first sent into the dead link
+	hasPoses, hasAlarms := tellMany(a, "pose/", 1), tellMany(a, "alarm/", 20)
+	daemontest.Until(t, "the alarms, by radio", func() bool { return hasAlarms(b) })
+	if hasPoses(b) {
+		t.Error("the radio carried a topic that it may not")
+	}
+	cut.Store(false)
+	daemontest.Until(t, "the pose, by UDP", func() bool { return hasPoses(b) })
+	if status, err := a.Status(t.Context()); err != nil || len(status.Robots) != 1 {
+		t.Errorf("want one robot, got %+v, %v", status.Robots, err)
+	}
+}
