@@ -70,7 +70,7 @@ func fleet(o *options) (*table, error) {
 		"The workplace trace (%d robots, %.1f days) on lora; each robot observes one of its 5 topics about every hour. "+
 			"The limits are 85%% of the ideal's copies and 210 minutes. Means of %d seeds.",
 		len(workplace.Names), workplace.End().Hours()/24, o.fleetSeeds),
-		"", "Copies", "Of ideal", "Lateness", "Air", "Finding / facts / other / radio", "Duplicates", "Copies", "Lateness")
+		"", "Copies", "Of ideal", "Lateness", "Air", "Finding / facts / other / radio", "Duplicates", "Enough", "Timely")
 	for _, v := range o.factVariants() {
 		runs := all[v.Name]
 		total := func(of func(sim.Traffic) uint64) float64 {
@@ -100,7 +100,7 @@ func untunedFleets(o *options) (*table, error) {
 	}
 	t := newTable("Other workloads: a fleet", fmt.Sprintf(
 		"As \"A fleet\", over the trace's first 58 hours, with one thing changed: copies and lateness. "+
-			"The ideal sender never trims. These rows have no limit. Means of %d seeds.", o.fleetSeeds),
+			"The ideal sender never trims, so it has history to copy where the others keep only the latest. These rows have no limit. Means of %d seeds.", o.fleetSeeds),
 		"Workload", "Classic", "Ideal", "tines", "Of ideal")
 	for _, change := range []struct {
 		name  string

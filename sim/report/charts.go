@@ -202,8 +202,8 @@ func (r *Report) airFigure() (figure, error) {
 
 func (r *Report) mailFigure() (figure, error) {
 	return r.stacks(
-		figure{Title: "What became of the mail", Caption: "A message is confirmed once its sender has the receipt.", plot: newPlot("messages", "")},
-		[]keyEntry{{"on time and confirmed", blue}, {"on time, no receipt yet", sky}, {"not delivered", faint}},
+		figure{Title: "What became of the mail", Caption: "A message is confirmed once its sender knows that it arrived.", plot: newPlot("messages", "")},
+		[]keyEntry{{"on time and confirmed", blue}, {"on time, not yet confirmed", sky}, {"not delivered", faint}},
 		func(v *sim.Result) (string, []float64) {
 			m := v.Mail
 			if m == nil {

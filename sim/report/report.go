@@ -79,7 +79,7 @@ type table struct {
 func (r *Report) tables() []table {
 	facts := table{
 		Head: []string{"Facts", "Coverage", "Copies", "Median delay", "90% delay", "Lateness"},
-		Note: "Lateness: how much older beliefs are than with a radio of unlimited speed.",
+		Note: "Delays count only the copies that arrived. Lateness: how much older beliefs are than with a radio of unlimited speed.",
 	}
 	mail := table{
 		Head: []string{"Mail", "On time", "Confirmed", "Median delay", "Transfers", "Receipts"},

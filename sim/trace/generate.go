@@ -42,8 +42,8 @@ func Patrol(robots int, length time.Duration, seed uint64) *Trace {
 	return drive("patrol", routes, length, rng)
 }
 
-// Ferry has a base (the first node) and workers that stay at their own sites,
-// out of each other's range. One robot in five drives out to a few sites and back.
+// Ferry has a base (the first node) and workers that stay at their own scattered
+// sites. One robot in five drives out to a few sites and back.
 func Ferry(robots int, length time.Duration, seed uint64) *Trace {
 	rng := rand.New(rand.NewPCG(seed, 2))
 	ferries := max(robots/5, 1)

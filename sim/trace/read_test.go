@@ -20,7 +20,7 @@ const clean = "start_ms,end_ms,a,b\n0,40000,9,10\n60000,80000,10,11\n"
 func gzipped(text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(text))
+	_, _ = w.Write([]byte(text))
 	w.Close()
 	return b.String()
 }
