@@ -202,3 +202,21 @@ func TestReleasedDuplicateIsNotAcked(t *testing.T) {
 		t.Errorf("%d acks; still in custody: %v", acks, inCustody(w, 1, id))
 	}
 }
+
+func TestFullRobotStillDeliversAfterAPowerCut(t *testing.T) {
+	const capacity = 8
+	w := newWorld(t, sim.Config{Robots: 2, Radio: lossless, Capacity: func(robot int) int { return []int{capacity, 0}[robot] }})
+	id := send(t, w, 0, 1, week)
+	for range capacity {
+		if _, err := w.Observe(0, []byte("pose"), nil); !errors.Is(err, tines.ErrFull) {
+			check(t, err)
+		}
+	}
+	check(t, w.Node(0).Sync(w.Tick(0)))
+	w.PowerOff(0)
+	w.PowerOn(0, sim.UnknownDowntime)
+	meet(t, w, 0, 1, time.Minute)
+	if timesOpened(w, 1, id) != 1 {
+		t.Error("the message did not arrive")
+	}
+}
