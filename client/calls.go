@@ -154,6 +154,12 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, Request{Kind: KindStatus, Detail: true})
 }
 
+// Len returns the number of facts held, and costs the service far less than Status.
+func (c *Client) Len(ctx context.Context) (int, error) {
+	st, err := call[Status](ctx, c, Request{Kind: KindStatus})
+	return st.Stored, err
+}
+
 // Events empties the one queue of events that all clients share.
 func (c *Client) Events(ctx context.Context) (Events, error) {
 	return call[Events](ctx, c, Request{Kind: KindEvents})

@@ -80,6 +80,8 @@ const (
 	Inbox Selection = "inbox"
 	// Mail is all mail in any state: received, sent and carried.
 	Mail Selection = "mail"
+	// Archive is Broadcasts and Mail together.
+	Archive Selection = "archive"
 	// Everything adds the service's own facts, whose topics start "$tines/".
 	Everything Selection = "everything"
 )

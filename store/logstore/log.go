@@ -227,7 +227,9 @@ func (l *Log) Sync(now wire.Tick) error {
 	m.boot, m.time = l.header.boot, max(m.time, l.marker.time)
 	// A node syncs before each step that must be durable, often with nothing new.
 	news := len(l.file.tail) > 0 || m.boot != l.marker.boot || m.time-l.marker.time >= 1000 || (m.wall == 0) != (l.marker.wall == 0)
-	if news && l.file.fault == nil {
+	// A node that has had no room to note an unknown gap must be told of it again.
+	unnoted := !l.opening.known && uint32(l.lastKey) == 0 && l.file.noRoom != nil
+	if news && !unnoted && l.file.fault == nil {
 		l.mark(m)
 	}
 	l.compactIfDue(now)

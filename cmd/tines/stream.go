@@ -1,0 +1,159 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/service"
+)
+
+// reader is the four commands that print the stream of facts through a filter.
+type reader struct {
+	input
+	query               client.Query
+	follow, asHex, json bool
+	mail, all           bool
+	cursorFile, logFile string
+}
+
+func listCommand() *cobra.Command {
+	var r reader
+	return r.withSelection(r.command(&cobra.Command{
+		Use:   "list [PREFIX]",
+		Short: "List the facts held, in the order of their arrival",
+		Example: `  tines list door/ --latest
+  tines list --from r7 --json
+  tines list --mail`,
+	}))
+}
+
+func watchCommand() *cobra.Command {
+	r := reader{follow: true}
+	cmd := r.withSelection(r.command(&cobra.Command{
+		Use:   "watch [PREFIX]",
+		Short: "List the facts held, then each new one as it arrives",
+		Example: `  tines watch alarm/ --new
+  tines watch --json --cursor-file seen.cursor`,
+	}))
+	cmd.Flags().BoolVar(&r.query.FromNow, "new", false, "pass over the facts already held, unless resuming")
+	return cmd
+}
+
+func inboxCommand() *cobra.Command {
+	r := reader{query: client.Query{Filter: client.Filter{Select: client.Inbox}}}
+	cmd := r.command(&cobra.Command{
+		Use:   "inbox [PREFIX]",
+		Short: "List the live mail for this robot",
+		Long: `List the live mail for this robot, in the order of its arrival.
+
+With --cursor-file each message is shown once, even if it came while nothing was
+reading. Mail that expired or is held back is shown by "tines list --mail".`,
+		Example: `  tines inbox
+  tines inbox task/ --follow --json --cursor-file inbox.cursor`,
+	})
+	cmd.Flags().BoolVarP(&r.follow, "follow", "f", false, "wait for more")
+	return cmd
+}
+
+func exportCommand() *cobra.Command {
+	r := reader{json: true}
+	cmd := r.withSelection(r.command(&cobra.Command{
+		Use:   "export [PREFIX]",
+		Short: "Write facts and mail as JSON lines, from the service or a log file",
+		Example: `  tines export --cursor-file export.cursor >> facts.jsonl
+  tines export gas/ --log /media/sdcard/var/lib/tines/log`,
+	}))
+	r.query.Select = client.Archive
+	cmd.Flags().StringVar(&r.logFile, "log", "", "read the log at `PATH`, with no service")
+	cmd.Flags().BoolVarP(&r.follow, "follow", "f", false, "wait for more")
+	cmd.MarkFlagsMutuallyExclusive("log", "follow")
+	return cmd
+}
+
+func (r *reader) withSelection(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&r.query.Latest, "latest", false, "only each robot's latest on each topic")
+	cmd.Flags().BoolVar(&r.mail, "mail", false, "only mail, in every state: received, sent and carried")
+	cmd.Flags().BoolVar(&r.all, "all", false, "facts, all mail, and the service's own facts")
+	cmd.MarkFlagsMutuallyExclusive("mail", "all")
+	return cmd
+}
+
+func (r *reader) command(cmd *cobra.Command) *cobra.Command {
+	cmd.Args = cobra.MaximumNArgs(1)
+	r.defineTopic(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&r.query.Exact, "exact", false, "match only the whole topic")
+	flags.StringVar(&r.query.Observer, "from", "", "only what this `ROBOT` wrote")
+	flags.BoolVar(&r.asHex, "hex", false, "print payloads as hex")
+	flags.TextVar(&r.query.After, "after", client.Cursor(0), "resume after the fact with this `CURSOR`")
+	flags.StringVar(&r.cursorFile, "cursor-file", "", "resume from the cursor in `FILE`, and keep it up to date")
+	cmd.MarkFlagsMutuallyExclusive("after", "cursor-file")
+	return withClient(cmd, r.run)
+}
+
+func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args []string) (err error) {
+	q := r.query
+	if q.Topic, err = r.prefix(args); err != nil {
+		return err
+	}
+	if r.cursorFile != "" {
+		if q.After, err = readCursor(r.cursorFile); err != nil {
+			return err
+		}
+	}
+	q.FromNow = q.FromNow && q.After == 0
+	if r.mail {
+		q.Select = client.Mail
+	} else if r.all {
+		q.Select = client.Everything
+	}
+	out.json, out.hex = out.json || r.json, r.asHex
+	saved := q.After
+	each := func(b client.Batch) error {
+		for i := range b.Facts {
+			if err := out.fact(&b.Facts[i]); err != nil {
+				return err
+			}
+		}
+		if err := out.Flush(); err != nil || r.cursorFile == "" || b.Cursor == saved {
+			return err
+		}
+		saved = b.Cursor
+		return renameio.WriteFile(r.cursorFile, fmt.Appendln(nil, b.Cursor), 0o600)
+	}
+	// An interrupt waits for the batch, so that the output and the cursor agree.
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	switch {
+	case r.logFile != "":
+		return service.ListLog(ctx, r.logFile, q, each)
+	case !r.follow:
+		return c.List(ctx, q, each)
+	}
+	if err := c.Watch(ctx, q, each); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func readCursor(path string) (c client.Cursor, err error) {
+	text, err := os.ReadFile(path)
+	if text = bytes.TrimSpace(text); errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+		return 0, nil
+	}
+	if err == nil {
+		err = c.UnmarshalText(text)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%w: --cursor-file %s: %w", errUsage, path, err)
+	}
+	return c, nil
+}

@@ -1,0 +1,193 @@
+package service_test
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/service"
+)
+
+func TestStatusTellsOfEachRobot(t *testing.T) {
+	w := newWorld(t)
+	a, b, c := w.robot("a").start(), w.robot("b"), w.robot("c").start().start()
+	b.meet(c)
+	b.meet(a)
+	if peer := a.sees(b).Peer; peer == nil || peer.Link != "udp" {
+		t.Errorf("b is in range: %+v", peer)
+	}
+	a.stop()
+	b.stop()
+	w.pass(time.Hour)
+	a.start()
+	if r := a.sees(b); r.Peer != nil || r.Met == nil || r.Met.MS/60_000 != 60 {
+		t.Errorf("b was met an hour ago: %+v, met %+v", r, r.Met)
+	}
+	if r := a.sees(c); r.Met != nil || r.Heard.MS/60_000 != 60 || r.Name != "c" || r.Boots != 2 || r.Version != "1.2.3" {
+		t.Errorf("c was only heard of: %+v", r)
+	}
+}
+
+func TestNames(t *testing.T) {
+	w := newWorld(t)
+	base, old, spare := w.robot("base").start(), w.robot("r7"), w.robot("R7")
+	resolve := func(name string) (tines.NodeID, error) { return base.Resolve(t.Context(), name) }
+	if _, err := resolve("r7"); !errors.Is(err, client.NotFound) {
+		t.Errorf("an unknown name: %v", err)
+	}
+	old.meet(base)
+	old.stop()
+	same(t, "by name", must(resolve("r7")), old.id)
+	same(t, "by the start of its id", must(resolve(old.id.String()[:8])), old.id)
+
+	spare.meet(base)
+	_, err := base.Send(t.Context(), "r7", time.Hour, nil, nil)
+	if !errors.Is(err, client.Ambiguous) || !strings.Contains(err.Error(), old.id.String()) || !strings.Contains(err.Error(), spare.id.String()) {
+		t.Errorf("a shared name: %v", err)
+	}
+	same(t, "reported", spare.has("name_shared"), true)
+	same(t, "replaced", must(spare.TakeName(t.Context()))[0], old.id)
+	spare.meet(base) // the claim outlives a restart
+	old.meet(base)   // and the old robot's return
+	same(t, "taken over", must(resolve("r7")), spare.id)
+	must(old.TakeName(t.Context()))
+	old.settle(base)
+	same(t, "taken back", must(resolve("r7")), old.id)
+}
+
+func TestTwinsAreReported(t *testing.T) {
+	t.Run("when they meet", func(t *testing.T) {
+		w := newWorld(t)
+		a, twin := w.robot("a"), w.robot("twin")
+		a.cfg.NodeID, twin.cfg.NodeID = &tines.NodeID{7}, &tines.NodeID{7}
+		twin.start(a.start())
+		w.eventually("a report", func() bool { return a.has("twin_id") })
+	})
+	for name, cloneLog := range map[string]bool{"by way of a third": false, "cloned from a used disk": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			a, twin, b := w.robot("a").start(), w.robot("twin"), w.robot("b")
+			a.stop()
+			for _, suffix := range map[bool][]string{false: {".identity"}, true: {".identity", ""}}[cloneLog] {
+				check(os.WriteFile(twin.cfg.LogPath+suffix, must(os.ReadFile(a.cfg.LogPath+suffix)), 0o600))
+			}
+			a.start()
+			twin.start()
+			w.pass(time.Minute)
+			b.meet(twin)
+			same(t, "before the news", a.has("twin_id"), false)
+			b.meet(a)
+			w.eventually("a report", func() bool { return a.has("twin_id") })
+		})
+	}
+}
+
+func TestBoundSparesRareReportsThenRefuses(t *testing.T) {
+	w := newWorld(t)
+	a, b := w.robot("a"), w.robot("b")
+	a.cfg.MaxFacts, a.cfg.SyncIntervalMS = 100, 20
+	a.start().observe("report", "1")
+	a.observe("report", "2")
+	order := a.send(b.start(), time.Hour, "go")
+	must(a.Write(t.Context(), drafts(86, "pose", 4)...))
+	if st := a.status(); !a.has("store_nearly_full") || st.Store.Trimmed != 0 {
+		t.Errorf("below the bound: %+v", st)
+	}
+	must(a.Write(t.Context(), drafts(1000, "pose", 4)...))
+	sameList(t, "reports", a.payloads(client.Query{Topic: []byte("report")}), "1", "2")
+	same(t, "pose", a.believes("pose"), "0999")
+
+	var err error
+	for i := 0; err == nil && i < 200; i++ {
+		_, err = a.Observe(t.Context(), []byte{'t', byte(i)}, nil)
+	}
+	st := a.status()
+	i := slices.IndexFunc(st.Store.Topics, func(l client.TopicLosses) bool { return string(l.Topic) == "pose" })
+	if !errors.Is(err, client.Full) || st.Stored > 100 || st.Store.Refused == 0 || i < 0 || st.Store.Topics[i].Trimmed != 1085 {
+		t.Errorf("got %v, with %+v", err, st.Store)
+	}
+	same(t, "live mail", a.state(order), client.Waiting)
+	same(t, "status", a.has("store_full"), true)
+}
+
+func TestFaultsSpread(t *testing.T) {
+	w := newWorld(t)
+	a, b := w.robot("a"), w.robot("b")
+	a.cfg.MaxFacts, a.cfg.SyncIntervalMS = 1000, 20
+	must(a.start().Write(t.Context(), drafts(900, "pose", 4)...))
+	w.pass(2 * time.Minute)
+	b.meet(a)
+	w.eventually("b hears of it", func() bool { return slices.Contains(b.sees(a).Faults, "store_nearly_full") })
+}
+
+func TestRetentionRules(t *testing.T) {
+	w := newWorld(t)
+	a := w.robot("a")
+	a.cfg.SyncIntervalMS = 20
+	a.cfg.Retention = []service.RetentionRule{{Prefix: "pose", Keep: 2}, {Prefix: "pose/all", KeepAll: true}, {Prefix: "gas", MaxAgeMS: 60_000}}
+	must(a.start().Write(t.Context(), slices.Concat(drafts(5, "pose/r1", 1), drafts(3, "pose/all", 1), drafts(2, "gas", 1), drafts(2, "other", 1))...))
+	w.pass(time.Hour)
+	a.observe("gas", "new")
+	want := []string{"3", "4", "0", "1", "2", "0", "1", "new"}
+	w.eventually("trimming", func() bool { return slices.Equal(a.payloads(client.Query{}), want) })
+}
+
+func TestReceivedFactsSyncOnATimer(t *testing.T) {
+	w := newWorld(t)
+	a, b := w.robot("a").start(), w.robot("b")
+	b.cfg.SyncIntervalMS = 50
+	b.meet(a)
+	before := b.status().Store.Syncs
+	a.observe("door", "open")
+	w.eventually("a sync", func() bool {
+		return b.status().Store.Syncs > before && strings.Contains(string(must(os.ReadFile(b.cfg.LogPath))), "open")
+	})
+}
+
+func TestMetrics(t *testing.T) {
+	w := newWorld(t)
+	a := w.robot("a")
+	a.cfg.MetricsListen = ":0"
+	w.robot("b").meet(a.start())
+	addr := a.running.MetricsAddr()
+	same(t, "on loopback", strings.HasPrefix(addr, "127.0.0.1:"), true)
+	response := must((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr + "/metrics")) //nolint:bodyclose // next line
+	defer response.Body.Close()
+	page := string(must(io.ReadAll(response.Body)))
+	for _, want := range []string{`tines_link_peers{link="udp"} 1`, `tines_mail{state="waiting"} 0`, `tines_robot_heard_age_seconds{id="`} {
+		same(t, want, strings.Contains(page, want), true)
+	}
+}
+
+func TestFleetFiles(t *testing.T) {
+	w := newWorld(t)
+	fleet := service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base"}, Signers: map[string][]string{"task": {"base"}}}
+	members := must(fleet.Write())
+	fleet.Names = []string{"r1"} // added later
+	members = append(members, must(fleet.Write())...)
+	if again := must(fleet.Write())[0]; again.Created || again.ID != members[1].ID {
+		t.Errorf("a second run changed %+v", again)
+	}
+	var robots []*robot
+	for _, m := range members {
+		same(t, "mode", must(os.Stat(m.Path)).Mode().Perm(), 0o600)
+		r, cfg := w.robot(""), must(service.LoadConfig(m.Path))
+		cfg.LogPath, cfg.SocketPath = r.cfg.LogPath, r.cfg.SocketPath
+		r.cfg = cfg
+		same(t, "id", r.start().id, m.ID)
+		robots = append(robots, r)
+	}
+	base, r1 := robots[0], robots[1]
+	r1.meet(base)
+	order := must(base.Send(t.Context(), "r1", time.Hour, []byte("task"), nil))
+	base.reaches(order, client.Delivered)
+	same(t, "verified", must(r1.Message(t.Context(), order)).Verified, true)
+}

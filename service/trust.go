@@ -1,0 +1,150 @@
+package service
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"slices"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+const (
+	signatureVersion = 128
+	signatureContext = "tines signature 128\x00"
+	// A re-imaged robot with a configured id announces a new key.
+	maxKeysOfRobot = 4
+)
+
+// trust signs and verifies for the node. It implements tines.Trust.
+type trust struct {
+	key    ed25519.PrivateKey
+	rules  []SignerRule
+	sign   []string
+	pinned map[tines.NodeID]client.Hex
+	// announced is the public keys that robots have spread, oldest first.
+	announced map[tines.NodeID][]client.Hex
+	// arriving hears of each of the service's own facts as it arrives.
+	arriving func(*tines.Observation)
+	message  []byte
+}
+
+func newTrust(c *Config, id tines.NodeID, key ed25519.PrivateKey) *trust {
+	return &trust{key: key, rules: c.Signers, sign: c.Sign, pinned: c.Identities,
+		announced: map[tines.NodeID][]client.Hex{id: {publicKey(key)}}, arriving: func(*tines.Observation) {}}
+}
+
+// signers returns the keys that a topic is believed from, or nil for anyone.
+func (t *trust) signers(topic []byte) (keys []client.Hex) {
+	longest := -1
+	for _, r := range t.rules {
+		if len(r.Prefix) > longest && hasPrefix(topic, r.Prefix) && !isOwn(topic) {
+			longest, keys = len(r.Prefix), r.Keys
+		}
+	}
+	return keys
+}
+
+// mayWrite reads only the config, so it needs no lock.
+func (t *trust) mayWrite(topic []byte) bool {
+	keys := t.signers(topic)
+	return keys == nil || hasKey(keys, publicKey(t.key))
+}
+
+func (t *trust) Sign(o *tines.Observation, must bool) {
+	asked := slices.ContainsFunc(t.sign, func(prefix string) bool { return hasPrefix(o.Topic, prefix) }) && !isOwn(o.Topic)
+	if must || asked || hasKey(t.signers(o.Topic), publicKey(t.key)) {
+		o.Signature = tines.Signature{Version: signatureVersion, Algo: wire.AlgoEd25519, Bytes: ed25519.Sign(t.key, t.signed(o))}
+	}
+}
+
+func (t *trust) Verify(o *tines.Observation) bool {
+	if isOwn(o.Topic) {
+		t.learnKey(o)
+		t.arriving(o)
+	}
+	return t.believes(o)
+}
+
+func (t *trust) believes(o *tines.Observation) bool {
+	keys := t.signers(o.Topic)
+	return keys == nil || t.signedBy(o, keys)
+}
+
+// VerifyNotice wants a receipt from the recipient, and a cancellation from
+// whoever signed the order.
+func (t *trust) VerifyNotice(notice, order *tines.Observation) bool {
+	if notice.Observer == order.To {
+		return t.signedBy(notice, t.keysOf(order.To))
+	}
+	return slices.ContainsFunc(slices.Concat(t.signers(order.Topic), t.keysOf(order.Observer)), func(key client.Hex) bool {
+		return t.signedBy(notice, []client.Hex{key}) && t.signedBy(order, []client.Hex{key})
+	})
+}
+
+func (t *trust) learnKey(o *tines.Observation) {
+	keys := t.announced[o.Observer]
+	switch {
+	case string(o.Topic) != topicKey || len(o.Payload) != ed25519.PublicKeySize || hasKey(keys, o.Payload):
+	case idOfKey(o.Payload) == o.Observer:
+		t.announced[o.Observer] = []client.Hex{bytes.Clone(o.Payload)}
+	case len(keys) == 0 || idOfKey(keys[0]) != o.Observer: // a proven key has no rival
+		t.announced[o.Observer] = append(keys[max(len(keys)+1-maxKeysOfRobot, 0):], bytes.Clone(o.Payload))
+	}
+}
+
+func (t *trust) keysOf(id tines.NodeID) []client.Hex {
+	if key, ok := t.pinned[id]; ok {
+		return []client.Hex{key}
+	}
+	return t.announced[id]
+}
+
+func (t *trust) signedBy(o *tines.Observation, keys []client.Hex) bool {
+	if o.Signature.Version != signatureVersion || o.Signature.Algo != wire.AlgoEd25519 {
+		return false
+	}
+	message := t.signed(o)
+	return slices.ContainsFunc(keys, func(key client.Hex) bool { return ed25519.Verify([]byte(key), message, o.Signature.Bytes) })
+}
+
+// signed returns what a signature covers: every field but the age, which grows.
+func (t *trust) signed(o *tines.Observation) []byte {
+	fixed := *o
+	fixed.AgeMS, fixed.Signature = 0, tines.Signature{}
+	t.message = fixed.Append(append(t.message[:0], signatureContext...))
+	return t.message
+}
+
+func hasKey(keys []client.Hex, key []byte) bool {
+	return slices.ContainsFunc(keys, func(k client.Hex) bool { return bytes.Equal(k, key) })
+}
+
+// screened hides the records that were stored before a signer rule forbade them.
+// They stay in the log, so a mistake in the config loses nothing.
+type screened struct {
+	store.Store
+	hidden map[store.Key]bool
+}
+
+func (t *trust) screen(s store.Store) screened {
+	out := screened{s, map[store.Key]bool{}}
+	var r store.Record
+	for key, ok := s.Next(0); ok && len(t.rules) > 0; key, ok = s.Next(key) {
+		if s.Get(key, &r) == nil && !ledger.IsNote(r.Marks) && ledger.KindOf(&r.Obs) == ledger.Order && !t.believes(&r.Obs) {
+			out.hidden[key] = true
+		}
+	}
+	return out
+}
+
+func (s screened) Next(after store.Key) (store.Key, bool) {
+	key, ok := s.Store.Next(after)
+	for ok && s.hidden[key] {
+		key, ok = s.Store.Next(key)
+	}
+	return key, ok
+}
