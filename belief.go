@@ -98,7 +98,14 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 		return
 	}
 	l := n.ledger
-	for _, tree := range [...]table.Tree{l.Topic(topic).Facts, l.Topic(topic).Mail} {
+	t := l.Topic(topic)
+	if only := t.OnlySeries(); only != 0 && t.Mail == 0 && in&latestOnly != 0 {
+		if n.load(now, only) {
+			f.Step(&n.candidate)
+		}
+		return
+	}
+	for _, tree := range [...]table.Tree{t.Facts, t.Mail} {
 		for latest := l.NextSeries(tree, 0); latest != 0; latest = l.NextSeries(tree, latest) {
 			for s := latest; s != 0; s = l.Earlier(tree, s) {
 				if n.load(now, s) {

@@ -7,8 +7,8 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// describe puts a frame in words. name gives a source's name.
-func describe(frame []byte, name func(source uint32) string) string {
+// describe puts a frame in words, with the given names for sources.
+func describe(frame []byte, name map[uint32]string) string {
 	var f wire.Frame
 	if err := f.Parse(frame); err != nil {
 		return err.Error()
@@ -48,16 +48,16 @@ func when(ok bool, text string) string {
 	return ""
 }
 
-func describeItem(it *wire.Item, name func(uint32) string) string {
+func describeItem(it *wire.Item, name map[uint32]string) string {
 	switch it.Kind {
 	case wire.KindTops:
 		return fmt.Sprintf("tops ×%d%s", it.Tops.Count, when(it.Tops.Invite, " invite"))
 	case wire.KindTop:
-		return fmt.Sprintf("top %s %d%s", name(it.Top.Head.Source), uint32(it.Top.Head.End), when(it.Top.Invite, " invite"))
+		return fmt.Sprintf("top %s %d%s", name[it.Top.Head.Source], uint32(it.Top.Head.End), when(it.Top.Invite, " invite"))
 	case wire.KindSums:
-		return fmt.Sprintf("sums %s ×%d", name(it.Sums.Source), it.Sums.Count)
+		return fmt.Sprintf("sums %s ×%d", name[it.Sums.Source], it.Sums.Count)
 	case wire.KindRuns:
-		return fmt.Sprintf("runs %s%s%s", name(it.Runs.Source), when(it.Runs.Invite, " invite"), when(it.Runs.Tell, " tell"))
+		return fmt.Sprintf("runs %s%s%s", name[it.Runs.Source], when(it.Runs.Invite, " invite"), when(it.Runs.Tell, " tell"))
 	case wire.KindFacts:
 		var u wire.Unpacker
 		u.Reset(it.Facts)

@@ -5,8 +5,9 @@ import "math"
 // Each packed fact starts with a byte that says how it differs from the one
 // before it in the item.
 const (
-	factSuffix    = 0x07 // bytes at the end of a topic of the same length, or factAnyTopic
-	factAnyTopic  = 0x07
+	factSuffix    = 0x07 // bytes at the end of a topic of the same length, or one of:
+	factNewTopic  = 0x06 // all of a topic of the same length
+	factAnyTopic  = 0x07 // the bytes shared and the bytes added follow
 	factNewName   = 0x08
 	factJump      = 0x10 // the position is not one less
 	factNewLength = 0x20
@@ -97,9 +98,12 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 		shared++
 	}
 	suffix := o.Topic[shared:]
-	if len(o.Topic) == p.topicLen && len(suffix) < factAnyTopic {
+	switch sameLen := len(o.Topic) == p.topicLen; {
+	case sameLen && len(suffix) < factNewTopic:
 		first |= byte(len(suffix))
-	} else {
+	case sameLen && shared <= 2:
+		first, suffix = first|factNewTopic, o.Topic
+	default:
 		first |= factAnyTopic
 		head = append(head, byte(shared), byte(len(suffix)))
 	}
@@ -176,7 +180,10 @@ func (u *Unpacker) Next() bool {
 
 	suffix := int(first & factSuffix)
 	shared := p.topicLen - suffix
-	if suffix == factAnyTopic {
+	switch suffix {
+	case factNewTopic:
+		shared, suffix = 0, p.topicLen
+	case factAnyTopic:
 		shared, suffix = int(r.Byte()), int(r.Byte())
 	}
 	if first&factNewLength != 0 {

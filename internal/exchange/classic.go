@@ -1,8 +1,6 @@
 package exchange
 
 import (
-	"math/bits"
-
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/ledger"
@@ -71,7 +69,7 @@ func (p *peer) hearClassic(f *wire.Frame) {
 		return
 	case marked || p.profile.NoClassic && p.mode != modeClassic:
 		// The peer lost our openers, or this frame is an old one.
-		p.helloDue = p.helloDue || p.flight.span() == 0
+		p.helloDue, p.hellos = p.helloDue || p.flight.span() == 0, min(p.hellos, 1)
 		return
 	case p.mode == modeOpening || p.mode == modeFast && f.Tag == wire.TagSummary:
 		p.restart(modeClassic)
@@ -103,14 +101,25 @@ func (p *peer) hearClassic(f *wire.Frame) {
 func (p *peer) diff(filter *classic.Filter) {
 	l, c := p.x.ledger, &p.classic
 	c.queue, c.sent, c.resendAt, c.resent = c.queue[:0], 0, wire.Never, l.Classic
-	if filter.Saturated() {
-		return
+	if !filter.Saturated() {
+		p.x.differ = differ{p, *filter}
+		l.YoungestFirst(&p.x.differ)
 	}
-	for s := l.Youngest(); s != 0 && len(c.queue) < c.limit; s = l.Older(s) {
-		if e := l.At(s); e.Letter == 0 && !filter.Has(&e.ID) && !c.acked.Has(s) && p.carries(e) {
-			c.queue = append(c.queue, l.Ref(s))
-		}
+}
+
+// differ queues the facts that it is shown, if the filter lacks them.
+type differ struct {
+	peer   *peer
+	filter classic.Filter
+}
+
+// Visit implements index.Visitor.
+func (d *differ) Visit(s Slot) bool {
+	l, c := d.peer.x.ledger, &d.peer.classic
+	if e := l.At(s); e.Letter == 0 && !d.filter.Has(&e.ID) && !c.acked.Has(s) && d.peer.carries(e) {
+		c.queue = append(c.queue, l.Ref(s))
 	}
+	return len(c.queue) < c.limit
 }
 
 func (p *peer) hearFragment(f *wire.Frame) {
@@ -183,154 +192,5 @@ func (p *peer) hearAck(id wire.ID) {
 	case p.queue.pending.Has(s):
 		p.classic.acked.Add(s)
 		x.Events.push(Event{Kind: Delivered, Peer: p.id, ID: id, Addr: p.addr})
-	}
-}
-
-// composeClassic returns the next frame for a classic peer, or nil.
-func (p *peer) composeClassic() []byte {
-	x, c, d := p.x, &p.classic, &p.x.draft
-	if x.now >= c.summaryAt {
-		if size := classic.FilterLen(p.mtu); size > 0 {
-			return p.composeSummary(size)
-		}
-		c.summaryAt = wire.Never
-	}
-	if n := min(len(c.acks), wire.AckCapacity(p.mtu)); n > 0 && (!c.acksMail || x.ledger.SyncMail(x.now)) {
-		d.classic.acks = n
-		b := append(wire.AppendHeader(x.buffer[:0], wire.TagAck, &x.ledger.ID), byte(n))
-		for i := range n {
-			b = append(b, c.acks[i][:]...)
-		}
-		return b
-	}
-	for i := 0; i < 2 && !p.stream.active(); i++ {
-		var frame []byte
-		if c.mailTurn == (i == 0) {
-			frame = p.composeClassicMail()
-		} else {
-			frame = p.composeClassicFact()
-		}
-		if frame != nil {
-			return frame
-		}
-	}
-	if !p.stream.active() {
-		return nil
-	}
-	s := &p.stream
-	i := bits.TrailingZeros64(s.unsent)
-	frag := wire.Frag{ID: s.id, Index: uint8(i), Count: s.count, Data: classic.Fragment(s.data, s.chunk, i)}
-	if d.classic.fragment = true; s.ticket != 0 {
-		d.factBytes = len(frag.Data)
-	} else {
-		d.mailBytes = len(frag.Data)
-	}
-	return frag.Append(wire.AppendHeader(x.buffer[:0], wire.TagFrag, &x.ledger.ID))
-}
-
-func (p *peer) composeSummary(size int) []byte {
-	x, l := p.x, p.x.ledger
-	filter := classic.Filter{Salt: x.counter & 0xffff}
-	if !l.Classic {
-		filter.Salt |= saltMark << 16
-		// Four bytes an id already hide fewer than one fact in a thousand.
-		size = min(size, 4<<bits.Len32(l.Root().Count))
-	}
-	filter.Bits = x.scratch[:size]
-	clear(filter.Bits)
-	// A filter is full long before a large store has been read.
-	for s, set := l.Next(0), 0; s != 0 && set < 8*size; s = l.Next(s) {
-		if e := l.At(s); e.Letter == 0 {
-			set += filter.Add(&e.ID)
-		}
-	}
-	x.draft.classic.summary, x.draft.findBytes = true, size
-	return (*wire.Summary)(&filter).Append(wire.AppendHeader(x.buffer[:0], wire.TagSummary, &l.ID))
-}
-
-// frameOrStream returns o as one frame, or else starts its fragments, if it can.
-func (p *peer) frameOrStream(o *wire.Observation, s Slot) []byte {
-	x := p.x
-	if wire.HeaderLen+o.Len() <= p.mtu {
-		return o.Append(wire.AppendHeader(x.buffer[:0], wire.TagObs, &x.ledger.ID))
-	}
-	p.stream.start(o.Append(p.stream.buffer[:0]), p.mtu-wire.FragOverhead, x.ledger.Ref(s))
-	p.stream.id = x.ledger.At(s).ID
-	return nil
-}
-
-func (p *peer) composeClassicMail() []byte {
-	x, d := p.x, &p.x.draft
-	for !p.stream.active() {
-		s, _ := p.desk.Next(x.now, true)
-		if s == 0 {
-			if s, _ = p.desk.Next(x.now, false); s == 0 {
-				break
-			}
-		}
-		o, _ := p.loadLetter(s)
-		if o == nil {
-			continue
-		}
-		frame := p.frameOrStream(o, x.ledger.Letter(s).Entry)
-		if frame == nil && !p.stream.active() {
-			p.desk.Skip(s)
-			continue
-		}
-		if p.desk.Sent(s, true); frame != nil {
-			d.letters[0], d.letterCount, d.mailBytes = s, 1, len(frame)
-			return frame
-		}
-	}
-	return nil
-}
-
-func (p *peer) composeClassicFact() []byte {
-	x, l, c := p.x, p.x.ledger, &p.classic
-	if x.now >= c.resendAt {
-		c.sent, c.resendAt, c.resent = 0, wire.Never, true
-	}
-	for ; c.sent < len(c.queue) && !p.stream.active(); c.sent++ {
-		fact := c.queue[c.sent]
-		if !l.Live(fact) || c.acked.Has(fact.Slot) {
-			continue
-		}
-		if o := l.Load(x.now, fact.Slot); o != nil && p.passes(o) {
-			if frame := p.frameOrStream(o, fact.Slot); frame != nil {
-				x.draft.classic.fact, x.draft.factBytes = true, len(frame)
-				return frame
-			}
-			p.stream.ticket = fact.Slot
-			p.queue.pending.Add(fact.Slot)
-		}
-	}
-	return nil
-}
-
-func (p *peer) commitClassic() {
-	x, c, d := p.x, &p.classic, &p.x.draft
-	switch {
-	case d.classic.summary:
-		// Until a classic peer has a summary it sends nothing, so the first goes twice.
-		first := c.summaryAt == 0 && !x.ledger.Classic
-		if c.summaryAt, c.summarySentAt = x.now+summaryEvery, x.now; first {
-			c.summaryAt = x.now + summaryMinGap
-		}
-		x.counter++
-	case d.classic.acks > 0:
-		c.acks = c.acks[:copy(c.acks, c.acks[d.classic.acks:])]
-		c.acksMail = c.acksMail && len(c.acks) > 0
-	case d.classic.fragment:
-		p.stream.unsent &= p.stream.unsent - 1
-		p.stream.unacked = p.stream.unsent
-	case d.classic.fact:
-		p.queue.pending.Add(c.queue[c.sent].Slot)
-		c.sent++
-	}
-	if d.factBytes > 0 && c.sent == len(c.queue) && !c.resent {
-		c.resendAt = x.now + summaryMinGap
-	}
-	if d.factBytes+d.mailBytes > 0 {
-		c.mailTurn = d.factBytes > 0
 	}
 }

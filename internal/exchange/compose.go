@@ -129,7 +129,7 @@ func (p *peer) appendJobs(b []byte, mark uint8) []byte {
 	x, d := p.x, &p.x.draft
 	quiet := p.queue.asked == 0 && p.claims.backlog(x.now) == wire.BacklogNone
 	turn := reconcile.Turn{
-		Packet: mark, Limit: p.mtu, Scratch: x.scratch[:wire.MaxRunsBytes],
+		Packet: mark, Limit: p.mtu, Scratch: x.scratch[:],
 		Tell: x.now >= p.tellAt, History: quiet || p.dataPackets >= historyEvery,
 	}
 	start := len(b)

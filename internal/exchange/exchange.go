@@ -75,7 +75,9 @@ type Exchange struct {
 	packer   wire.Packer
 	draft    draft
 	buffer   [wire.MaxFrame]byte
-	scratch  [wire.MaxFilter]byte
+	scratch  [wire.MaxRunsBytes]byte
+	summary  summary
+	differ   differ
 }
 
 // New returns an exchange, and makes it the ledger's listener.

@@ -180,14 +180,20 @@ func (x *Index) Remove(s Slot) {
 // Oldest returns the entry that was born first, or 0.
 func (x *Index) Oldest() Slot { return x.byAge.First(ageOrder{x}) }
 
-// Youngest returns the entry that was born last, or 0.
-func (x *Index) Youngest() Slot { return x.byAge.Last(ageOrder{x}) }
-
 // Younger returns the entry born next after s, or 0.
 func (x *Index) Younger(s Slot) Slot { return x.byAge.After(ageOrder{x}, s) }
 
-// Older returns the entry born last before s, or 0.
-func (x *Index) Older(s Slot) Slot { return x.byAge.Before(ageOrder{x}, s) }
+// YoungestFirst visits every entry.
+func (x *Index) YoungestFirst(v Visitor) { x.youngestFirst(Slot(x.byAge), v) }
+
+func (x *Index) youngestFirst(s Slot, v Visitor) bool {
+	for ; s != 0; s = x.At(s).age.Left {
+		if !x.youngestFirst(x.At(s).age.Right, v) || !v.Visit(s) {
+			return false
+		}
+	}
+	return true
+}
 
 // Next returns the first entry above s in no particular order, or 0.
 func (x *Index) Next(s Slot) Slot {

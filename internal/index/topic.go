@@ -31,6 +31,8 @@ type Topic struct {
 	// Count is the number of broadcasts, and History of those that are not Latest.
 	Count, History int32
 
+	// last is the greatest in Facts, so that a belief need not search for it.
+	last           Slot
 	load           uint16 // History, roughly; 0 if not in the busiest tree
 	alphabet, busy table.Links
 }
@@ -123,7 +125,9 @@ func (x *Index) addToTopic(s Slot, name []byte) {
 	t := x.Topic(e.Topic)
 	before, after := t.Facts.Around(topicOrder{x}, s)
 	t.Facts.Insert(topicOrder{x}, s)
-	t.Count++
+	if t.Count++; after == 0 {
+		t.last = s
+	}
 	if e.Latest = !x.sameSeries(s, after); !e.Latest {
 		t.History++
 	} else if x.sameSeries(s, before) {
@@ -143,7 +147,9 @@ func (x *Index) removeFromTopic(s Slot) {
 		t.History--
 	}
 	t.Facts.Remove(topicOrder{x}, s)
-	t.Count--
+	if t.Count--; t.last == s {
+		t.last = t.Facts.Last(topicOrder{x})
+	}
 	x.topicChanged(e.Topic)
 }
 
@@ -176,6 +182,14 @@ func (x *Index) NextSeries(tree table.Tree, s Slot) Slot {
 		return tree.Last(topicOrder{x})
 	}
 	return tree.Before(topicOrder{x}, x.seriesStart(s))
+}
+
+// OnlySeries returns the latest broadcast of a topic that has one series, or 0.
+func (t *Topic) OnlySeries() Slot {
+	if t.Count-t.History != 1 {
+		return 0
+	}
+	return t.last
 }
 
 // Earliest returns the first write of the series of s.

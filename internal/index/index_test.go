@@ -1,0 +1,58 @@
+package index
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+type noRules struct{}
+
+func (noRules) Settings([]byte) Settings { return Settings{} }
+
+func TestIndexAgreesWithAScan(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := table.Size{Max: 30, Fixed: true}
+		ghosts := rapid.SampledFrom([]int{2, 200}).Draw(t, "ghosts")
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, noRules{})
+		held, seen := map[Slot]wire.Observation{}, map[[2]uint64]bool{}
+		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 1<<12), 50, 300).Draw(t, "steps") {
+			o := wire.Observation{Observer: wire.NodeID{byte(n % 2)}, Seq: n / 2 % 64, Topic: []byte{byte(n / 128 % 3)}}
+			id := o.ID()
+			if s := x.Find(&id); s != 0 || !x.HasRoom(&o, false) {
+				s = max(s, x.Oldest())
+				x.Remove(s)
+				delete(held, s)
+			} else {
+				held[x.Add(&o, &id, store.Key(i+1), int64(n%7))] = o
+				seen[[2]uint64{n % 2, o.Seq}] = true
+			}
+		}
+		for s, o := range held {
+			e := x.At(s)
+			var sum, below uint32
+			latest := true
+			for other, p := range held {
+				if p.Observer == o.Observer && p.Seq < o.Seq {
+					sum, below = sum+uint32(x.At(other).ID.Prefix()), below+1
+				}
+				latest = latest && (p.Observer != o.Observer || p.Topic[0] != o.Topic[0] || p.Seq <= o.Seq)
+			}
+			gotSum, gotBelow := x.Below(e.Source, o.Seq)
+			if gotSum != sum || gotBelow != below || e.Latest != latest || x.At(x.Nth(e.Source, below)).Pos() != o.Seq {
+				t.Fatalf("%+v: sum %d of %d, want %d of %d; latest should be %v", e, gotSum, gotBelow, sum, below, latest)
+			}
+			for pos := range uint64(64) {
+				run, ok := x.NextSeen(e.Source, pos)
+				got, want := ok && run.Lo <= pos, seen[[2]uint64{uint64(o.Observer[0]), pos}]
+				if got && !want || !got && (pos == o.Seq || want && ghosts > 64) {
+					t.Fatalf("position %d: seen is %v", pos, got)
+				}
+			}
+		}
+	})
+}

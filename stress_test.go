@@ -1,0 +1,147 @@
+package tines_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/sim"
+	"github.com/tines/tines/wire"
+)
+
+// Whatever the tables' sizes, the link's faults and the history, robots that stay
+// in range converge, deliver their mail once, and then go quiet.
+func TestConnectedRobotsConvergeAndSettle(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed")
+		rng := rand.New(rand.NewPCG(seed, 0))
+		pick := func(values ...int) int { return values[rng.IntN(len(values))] }
+		robots, capacity, queue := 2+rng.IntN(3), pick(0, 700), pick(0, 8, 32)
+		radio := sim.Radio{
+			MTU: pick(85, 100, 222, 1500), Rate: pick(2000, 25_000, 1e7), Overhead: 16,
+			Loss: float64(pick(0, 10, 30)) / 100, Duplication: float64(pick(0, 10)) / 100, Reordering: float64(pick(0, 20)) / 100,
+		}
+		history, ids := raggedHistory(rng, robots, pick(1, 5, 60), pick(0, 30, 500))
+		frames := 0
+		w := must(sim.NewWorld(sim.Config{
+			Robots: robots, Radio: radio, Seed: seed, History: history, Capacity: func(int) int { return capacity },
+			Tap: func(sim.Frame) bool { frames++; return true },
+			Node: func(_ int, c *tines.Config) {
+				c.QueueLen, c.Priorities = queue, []tines.Priority{{Prefix: []byte("t1"), Level: 3}, {Prefix: []byte("t2"), Level: -1}}
+			},
+		}))
+		run := func(d time.Duration) {
+			if err := w.RunUntil(w.Now() + d); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var letters []tines.ID
+		for range 30 {
+			a, payload := rng.IntN(robots), make([]byte, pick(0, 16, 16, 190, 1024))
+			switch b := (a + 1 + rng.IntN(robots-1)) % robots; rng.IntN(6) {
+			case 0, 1:
+				w.Connect(a, b)
+			case 2:
+				w.Disconnect(a, b)
+			case 3:
+				letters = append(letters, must(w.Send(a, b, 24*time.Hour, []byte("task"), payload)))
+			default:
+				ids = append(ids, must(w.Observe(a, fmt.Append(nil, "t", rng.IntN(4)), payload)))
+			}
+			run(time.Duration(rng.IntN(300)) * time.Millisecond)
+		}
+		for a := 1; a < robots; a++ {
+			w.Connect(a-1, a)
+		}
+		run(30 * time.Minute)
+
+		for a := range robots {
+			for _, id := range ids {
+				if !w.Node(a).Has(id) {
+					t.Fatalf("robot %d lacks a fact; %+v", a, w.Node(a).AppendPeers(nil))
+				}
+			}
+		}
+		if len(w.Opened()) != len(letters) {
+			t.Fatalf("%d of %d letters were opened", len(w.Opened()), len(letters))
+		}
+		frames = 0
+		if run(10 * time.Minute); frames < 2*10 || frames > 21*robots*(robots-1) {
+			t.Fatalf("%d frames in ten settled minutes", frames)
+		}
+	})
+}
+
+// raggedHistory has gaps, reboots and reused seqs, and each fact is held by some robots.
+func raggedHistory(rng *rand.Rand, robots, observers, facts int) (history []sim.Held, ids []tines.ID) {
+	next := make([]tines.Observation, observers)
+	for i := range next {
+		next[i] = tines.Observation{Observer: sim.RandomID(rng), Seq: rng.Uint64() &^ (wire.MailRange | 1<<47)}
+	}
+	for i := range facts {
+		o := &next[rng.IntN(observers)]
+		o.Seq += []uint64{0, 1, 1, 1, 1, 1, 1, 2, 5, 1 << 32}[rng.IntN(10)]
+		o.AgeMS, o.Topic, o.Payload = uint64(facts-i)*1e5, fmt.Append(nil, "t", rng.IntN(20)), fmt.Append(nil, i)
+		history = append(history, sim.Held{Observation: *o, By: rng.Perm(robots)[:1+rng.IntN(robots)]})
+		ids = append(ids, o.ID())
+	}
+	return history, ids
+}
+
+// Under a flood of news that the link cannot carry, old facts still get their turn.
+func TestNothingStarves(t *testing.T) {
+	w := must(sim.NewWorld(sim.Config{Robots: 2, Radio: sim.LoRa, Node: func(_ int, c *tines.Config) {
+		c.Priorities = []tines.Priority{{Prefix: []byte("log"), Level: -1}}
+	}}))
+	old := must(w.Observe(0, []byte("log"), nil))
+	w.Connect(0, 1)
+	for i := range 6000 {
+		must(w.Observe(0, fmt.Append(nil, "pose/", i%50), make([]byte, 16)))
+		equal(t, w.RunUntil(w.Now()+10*time.Millisecond), nil)
+	}
+	equal(t, w.Node(1).Has(old), true)
+	equal(t, w.Node(1).Len() < 3000, true)
+}
+
+// FuzzPeer lets a confused peer say anything. The node must survive, and fall
+// back to a rare probe once the peer stops.
+func FuzzPeer(f *testing.F) {
+	peer := func(t testing.TB, id byte) *robot {
+		r := newRobot(t, id, tines.Config{Store: tines.NewFixedStore(24, 4096), QueueLen: 8, MaxPeers: 2})
+		for i := range 6 * id {
+			r.observe(fmt.Sprint("t", i%3), string(make([]byte, int(i)*20)))
+		}
+		must(r.ObserveTo(0, tines.NodeID{3 - id}, time.Minute, []byte("task"), nil))
+		return r
+	}
+	// The seed is what a real peer says, each frame behind its length.
+	var said []byte
+	a, b := peer(f, 1), peer(f, 2)
+	a.event(tines.LinkContact, 2, nil)
+	for relay(a, b) {
+		for _, e := range b.talk() {
+			said = append(append(append(said, byte(len(e.Frame)-wire.HeaderLen)), e.Frame[1]), e.Frame[wire.HeaderLen:]...)
+			a.event(tines.LinkFrame, 2, e.Frame)
+		}
+	}
+	f.Add(said)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r := peer(t, 1)
+		r.event(tines.LinkContact, 2, nil)
+		for r.talk(); len(data) >= 2; r.now += 7 {
+			body := data[2:min(2+int(data[0]), len(data))]
+			r.event(tines.LinkFrame, 2, append(wire.AppendHeader(nil, wire.Tag(data[1]), &tines.NodeID{2}), body...))
+			equal(t, len(r.talk()) < 200, true)
+			data = data[2+len(body):]
+		}
+		sent := 0
+		for end := r.now + 600_000; r.now < end; r.now = r.NextPoll(r.now) {
+			sent += len(r.talk())
+		}
+		equal(t, sent < 600, true)
+	})
+}
