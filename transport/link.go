@@ -70,3 +70,12 @@ func OwnIDProblem() Problem {
 		Next: "give the copied robot an identity of its own: stop it, remove its state folder and any node_id in its config",
 	}
 }
+
+// KeyedPeerProblem is what an open link reports on hearing a keyed one.
+func KeyedPeerProblem() Problem {
+	return Problem{
+		Code: "keyed_peer",
+		Text: "heard a node whose link is keyed, and this one is open",
+		Next: `to meet it, remove "open" from this link and copy its fleet key here`,
+	}
+}

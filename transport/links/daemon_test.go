@@ -1,13 +1,16 @@
 package links_test
 
 import (
+	"flag"
 	"fmt"
 	"net"
 	"net/netip"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tines/tines/sim/channel"
 	"github.com/tines/tines/transport/internal/daemontest"
@@ -15,26 +18,30 @@ import (
 	"github.com/tines/tines/transport/links"
 )
 
-// airRate is far above LoRa's, to keep the tests short. The station's own tests
-// run slow radios on a virtual clock.
-const airRate = 10_000
+// The default rate is far above LoRa's, to keep the tests short. The station's
+// own tests run slow radios on a virtual clock.
+var (
+	airRate = flag.Int("air-rate", 10_000, "the channel's bytes a second")
+	crowd   = flag.Int("robots", 3, "how many daemons share the channel")
+)
 
 func radio(modem *ptyradio.Modem) links.Config {
-	return links.Config{Kind: "serial", Serial: links.Serial{Device: modem.Path, Baud: 921_600, AirRate: airRate, LatencyMS: 5}}
+	return links.Config{Kind: "serial", Serial: links.Serial{Device: modem.Path, Baud: 921_600, AirRate: *airRate, LatencyMS: 5}}
 }
 
 func TestRealDaemons(t *testing.T) {
+	daemontest.Patience += time.Duration(*crowd**crowd*10_000 / *airRate) * time.Second
 	binary := filepath.Join(t.TempDir(), "tines")
 	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/tines").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for name, test := range map[string]func(daemontest.Fleet, *ptyradio.Air){
-		"three share a channel":   threeShareAChannel,
+		"robots share a channel":  robotsShareAChannel,
 		"a radio backs up a wire": radioBacksUpUDP,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(daemontest.Fleet{T: t, Binary: binary}, ptyradio.New(t, channel.Config{Rate: airRate, Overhead: 16, Loss: 0.05}))
+			test(daemontest.Fleet{T: t, Binary: binary}, ptyradio.New(t, channel.Config{Rate: *airRate, Overhead: 16, Loss: 0.05}))
 		})
 	}
 }
@@ -57,20 +64,21 @@ func tellMany(d *daemontest.Daemon, prefix string, facts int) func(*daemontest.D
 	}
 }
 
-func threeShareAChannel(fleet daemontest.Fleet, air *ptyradio.Air) {
+func robotsShareAChannel(fleet daemontest.Fleet, air *ptyradio.Air) {
 	var robots []*daemontest.Daemon
 	var checks []func(*daemontest.Daemon) bool
-	modems := []*ptyradio.Modem{air.Attach(), air.Attach(), air.Attach()}
-	for i, modem := range modems {
-		robots = append(robots, fleet.Start(byte(i+1), radio(modem.Plug())))
-		checks = append(checks, tellMany(robots[i], fmt.Sprintf("r%d/door/", i), 20))
+	var modems []*ptyradio.Modem
+	for i := range *crowd {
+		modems = append(modems, air.Attach().Plug())
+		robots = append(robots, fleet.Start(byte(i+1), radio(modems[i])))
+		checks = append(checks, tellMany(robots[i], fmt.Sprintf("r%03d/door/", i), 20))
 	}
-	for _, robot := range robots {
-		for _, hasAll := range checks {
-			daemontest.Until(fleet.T, "20 facts", func() bool { return hasAll(robot) })
-		}
-	}
-	robots[0].Mail(robots[2])
+	daemontest.Until(fleet.T, "every fact to reach everyone", func() bool {
+		return !slices.ContainsFunc(robots, func(robot *daemontest.Daemon) bool {
+			return slices.ContainsFunc(checks, func(hasAll func(*daemontest.Daemon) bool) bool { return !hasAll(robot) })
+		})
+	})
+	robots[0].Mail(robots[*crowd-1])
 
 	modems[1].Unplug()
 	robots[1].AwaitHealth("no_device")

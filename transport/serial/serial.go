@@ -33,8 +33,8 @@ func Open(host transport.Host, config Config) (*Link, error) {
 	return l, nil
 }
 
-// Health says what is wrong with the device.
-func (l *Link) Health() []transport.Problem { return l.modem.health() }
+// Health lists the device's problems and the station's.
+func (l *Link) Health() []transport.Problem { return append(l.modem.health(), l.Station.Health()...) }
 
 // Close closes the device.
 func (l *Link) Close() error {

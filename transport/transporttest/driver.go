@@ -130,6 +130,11 @@ func (d *Driver) Until(what string, done func() bool) {
 		patience = virtualPatience
 	}
 	if !d.Within(patience, done) {
+		for _, e := range d.ends {
+			if link, ok := e.Transport.(transport.Link); ok {
+				d.t.Logf("%v: %d events, problems %v", e.Host.ID, len(e.Events), link.Health())
+			}
+		}
 		d.t.Fatalf("waited %d s for %s", patience/1000, what)
 	}
 }

@@ -52,7 +52,7 @@ func (l *Link) lose(n *neighbour) {
 
 // Restrict keeps the node's id out of beacons, and sends an address that is
 // neither listed nor admitted no more bytes than came from it.
-func (l *Link) Restrict(transport.Badge) { l.restricted, l.self.id = true, wire.NodeID{} }
+func (l *Link) Restrict(badge transport.Badge) { l.badge, l.self.id = badge, wire.NodeID{} }
 
 // Admit lifts the limits on an address.
 func (l *Link) Admit(addr transport.Addr) {
@@ -63,7 +63,7 @@ func (l *Link) Admit(addr transport.Addr) {
 }
 
 func (l *Link) sendTo(n *neighbour, packet []byte) error {
-	if l.restricted && n.unproven != nil && !l.listed[n.addr] && n.credit < len(packet) {
+	if l.badge != nil && n.unproven != nil && !l.listed[n.addr] && n.credit < len(packet) {
 		return transport.ErrUnreachable
 	}
 	if !l.sockets.send(n.addr, packet) {

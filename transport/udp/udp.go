@@ -28,13 +28,13 @@ const (
 
 // Link is a transport.Link and a transport.Gate over UDP.
 type Link struct {
-	host       transport.Host
-	config     Config
-	interval   wire.Tick
-	sockets    sockets
-	self       beacon
-	restricted bool
-	closed     bool
+	host     transport.Host
+	config   Config
+	interval wire.Tick
+	sockets  sockets
+	self     beacon
+	badge    transport.Badge // nil on an open link
+	closed   bool
 
 	resolutions []atomic.Pointer[resolution] // one for each of config.Peers
 	listed      map[netip.AddrPort]bool
@@ -147,13 +147,16 @@ func (l *Link) beacon(kind beaconKind) []byte {
 func (l *Link) receive(d datagram, now wire.Tick) {
 	b, isBeacon := parseBeacon(d.data)
 	onLAN := func(subnet netip.Prefix) bool { return subnet.Contains(d.addr.Addr()) }
-	if b.instance == l.self.instance || d.broadcast && !(isBeacon && slices.ContainsFunc(l.subnets, onLAN)) {
+	if b.instance == l.self.instance || d.broadcast && (!isBeacon || !slices.ContainsFunc(l.subnets, onLAN)) {
 		return
 	}
 	n, isNews := l.hear(d.addr, len(d.data), now)
 	if isBeacon {
 		isNews = isNews || n.instance != 0 && n.instance != b.instance
 		n.instance, n.id = b.instance, b.id
+		if l.badge != nil && b.id != (wire.NodeID{}) {
+			l.badge.CheckBadge(nil, n.handle) // so that it knows of the open link
+		}
 		if b.kind == call || b.kind == announcement && isNews {
 			_ = l.sendTo(n, l.beacon(answer))
 		}
@@ -186,7 +189,7 @@ func (l *Link) Profile(transport.Addr) transport.Profile { return transport.Prof
 
 // Identify returns the id in an open link's beacons.
 func (l *Link) Identify(addr transport.Addr) (wire.NodeID, bool) {
-	if n := l.byHandle[addr]; n != nil && !l.restricted {
+	if n := l.byHandle[addr]; n != nil && l.badge == nil {
 		return n.id, n.id != wire.NodeID{}
 	}
 	return wire.NodeID{}, false
@@ -214,6 +217,12 @@ func (l *Link) Health() (health []transport.Problem) {
 				Code: "unknown_host", Text: fmt.Sprintf("peer %q does not resolve: %v", l.config.Peers[i], r.err),
 				Next: "check the name, or list an IP address; the link keeps trying",
 			})
+		}
+	}
+	for _, n := range l.byAddr {
+		if l.badge == nil && n.instance != 0 && n.id == (wire.NodeID{}) {
+			health = append(health, transport.KeyedPeerProblem())
+			break
 		}
 	}
 	if err := l.sockets.refusal.Load(); err != nil {

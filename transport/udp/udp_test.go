@@ -74,6 +74,29 @@ func TestARestartIsAContactAndSilenceALoss(t *testing.T) {
 	})
 }
 
+func TestBothEndsSayWhyTheyDoNotMeet(t *testing.T) {
+	ours := secure.NewKey()
+	for _, c := range []struct {
+		id          byte
+		keys        []secure.Key
+		here, there string
+	}{
+		{2, []secure.Key{secure.NewKey()}, "wrong_key", "wrong_key"},
+		{2, nil, "open_peer", "keyed_peer"},
+		{1, []secure.Key{ours}, "own_id", "own_id"},
+	} {
+		d := transporttest.NewDriver(t)
+		a, b := d.Add(wire.NodeID{1}), d.Add(wire.NodeID{c.id})
+		start(t, b, loopback(start(t, a, loopback(), ours)), c.keys...)
+		d.Until(c.here, func() bool {
+			return slices.Equal(a.Problems(), []string{c.here}) && slices.Equal(b.Problems(), []string{c.there})
+		})
+		if len(a.Events) > 0 {
+			t.Errorf("%s: events %v", c.here, a.Events)
+		}
+	}
+}
+
 func TestAStrangerGetsNoMoreThanItSent(t *testing.T) {
 	d := transporttest.NewDriver(t)
 	a := d.Add(wire.NodeID{1})

@@ -31,7 +31,7 @@ func inGuest(t *testing.T) Fleet {
 }
 
 func startDaemon(t *testing.T) (stop func(syscall.Signal)) {
-	return Spawn(t, exec.Command("bluetoothd", "-n", "--noplugin=*"))
+	return Spawn(t, exec.Command("bluetoothd", "-n"))
 }
 
 func plugInAdapters(t *testing.T) { Spawn(t, exec.Command("btvirt", "-L", "-l2")) }

@@ -20,7 +20,8 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-const patience = 45 * time.Second
+// Patience is how long Until waits.
+var Patience = 45 * time.Second
 
 // Fleet starts daemons that share a key.
 type Fleet struct {
@@ -52,8 +53,8 @@ func Until(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	start := time.Now()
 	for ; !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Since(start) > patience {
-			t.Fatalf("waited %v for %s", patience, what)
+		if time.Since(start) > Patience {
+			t.Fatalf("waited %v for %s", Patience, what)
 		}
 	}
 	t.Logf("%5.1f s for %s", time.Since(start).Seconds(), what)

@@ -6,7 +6,7 @@ import "github.com/tines/tines/wire"
 // So before a long packet it sends a short claim, which the receiver grants, and
 // whoever hears either holds back. Only the short packets then collide.
 const (
-	// maxBurst is how many packets one grant is good for.
+	// maxBurst is how much one grant is good for, in packets of the longest size.
 	maxBurst = 4
 	// maxClaims unanswered give a frame up.
 	maxClaims = 4
@@ -21,7 +21,7 @@ type access struct {
 	reservedTil wire.Tick
 	attemptAt   wire.Tick // Never until a backoff is drawn
 	claims      int       // made for the held frame
-	burst       int       // packets that we may still send, until reservedTil
+	burst       int       // bytes of air that we may still start on, until reservedTil
 }
 
 // slot is the time for a claim to be heard.
@@ -40,7 +40,7 @@ func (s *Station) overhear(p *packet, now wire.Tick) {
 	case p.kind == kindGrant && p.to == s.self:
 		if s.claims > 0 {
 			s.reserve(s.self, now+s.slot())
-			s.burst = maxBurst
+			s.burst = maxBurst * (s.radio.MaxPacket + s.radio.AirOverhead)
 		}
 	case p.kind == kindGrant:
 		s.burst = 0
@@ -125,9 +125,10 @@ func (s *Station) heldLen() int { return len(s.held) + Overhead }
 
 func (s *Station) sendHeld(now wire.Tick) {
 	both := s.radio.Airtime(s.heldLen()) + s.radio.Airtime(s.radio.MaxPacket)
-	more := s.burst > 1 && s.pressed && now >= s.budget.affordsAt(both)
+	s.burst -= s.heldLen() + s.radio.AirOverhead
+	more := s.burst > 0 && s.pressed && now >= s.budget.affordsAt(both)
 	s.transmit(&packet{kind: kindData, more: more, to: s.heldFor, body: s.held}, now)
-	if s.burst--; more {
+	if more {
 		s.reserve(s.self, s.modemFreeAt+s.slot())
 	} else {
 		s.burst = 0

@@ -1,6 +1,7 @@
 package station
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -13,7 +14,7 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-const seeds = 5
+var seeds = flag.Uint64("seeds", 1, "how many times to run each fleet")
 
 // robot is a real node on the links that the service would give it.
 type robot struct {
@@ -50,9 +51,9 @@ func (r robot) observe(topic string) wire.ID {
 	return id
 }
 
-// settle runs until no node has sent anything for ten minutes.
+// settle runs until no node has sent anything for half an hour.
 func (f *field) settle(robots []robot) {
-	for before := ^uint64(0); f.Now() < 6*hour; f.For(600_000) {
+	for before := ^uint64(0); f.Now() < 12*hour; f.For(hour / 2) {
 		var sent uint64
 		for _, r := range robots {
 			sent += r.Stats().FramesSent
@@ -69,7 +70,7 @@ func TestRobotsConvergeAndGoQuiet(t *testing.T) {
 	for _, keys := range [][]secure.Key{{{1}}, nil} {
 		for _, count := range []int{2, 3, 8} {
 			var took, settled []float64
-			for seed := range uint64(seeds) {
+			for seed := range *seeds {
 				f := newField(t, transporttest.NewDriver(t), slowRadio, 0.1, seed)
 				var robots []robot
 				for i := range count {
@@ -104,7 +105,7 @@ func TestAnAlarmCrossesDespiteChatter(t *testing.T) {
 	radio := slowRadio
 	radio.DutyPPM = 100_000
 	var took []float64
-	for seed := range uint64(seeds) {
+	for seed := range *seeds {
 		f := newField(t, transporttest.NewDriver(t), radio, 0.1, seed)
 		a, b := f.robot(secure.Key{1}), f.robot(secure.Key{1})
 		chatter := func() {

@@ -22,8 +22,13 @@ type neighbour struct {
 	heard    wire.Tick
 	id       wire.NodeID // on an open link
 	addr     address
-	pace     uint8 // its beacon interval is at most this, squared, in seconds
+	pace     uint8 // its beacon interval, in a byte
 	admitted bool
+}
+
+func intervalOf(pace uint8) wire.Tick {
+	root := wire.Tick(min(pace, maxPace))
+	return root * root * 1000
 }
 
 // stations counts those that share the channel, with one to spare for a newcomer.
@@ -43,11 +48,11 @@ func (s *Station) interval() wire.Tick {
 }
 
 func (s *Station) sendBeacon(now wire.Tick) {
-	interval, pace := s.interval(), wire.Tick(1)
-	for pace*pace*1000 < interval && pace < maxPace {
+	interval, pace := s.interval(), uint8(1)
+	for intervalOf(pace) < interval && pace < maxPace {
 		pace++
 	}
-	body := append(s.beacon[:0], byte(pace))
+	body := append(s.beacon[:0], pace)
 	if s.badge != nil {
 		body = s.badge.AppendBadge(body, transport.Addr(s.self))
 	} else {
@@ -65,6 +70,7 @@ func (s *Station) onBeacon(p *packet, now wire.Tick) (transport.Event, bool) {
 	case s.badge == nil && open:
 		id = wire.NodeID(proof)
 	case s.badge == nil:
+		s.keyedUntil = now + missedBeacons*intervalOf(p.body[0])
 		return transport.Event{}, false
 	case n != nil:
 	case open:
@@ -79,7 +85,7 @@ func (s *Station) onBeacon(p *packet, now wire.Tick) (transport.Event, bool) {
 			return s.makeRoom()
 		}
 	}
-	n.id, n.pace = id, min(p.body[0], maxPace)
+	n.id, n.pace = id, p.body[0]
 	return transport.Event{Kind: transport.Contact, Addr: from}, isNews
 }
 
@@ -123,8 +129,7 @@ func (s *Station) nextLoss() (which int, at wire.Tick) {
 	ours := s.interval()
 	for i := range s.neighbours {
 		n := &s.neighbours[i]
-		theirs := wire.Tick(n.pace) * wire.Tick(n.pace) * 1000
-		if deadline := n.heard + missedBeacons*max(ours, theirs); deadline < at {
+		if deadline := n.heard + missedBeacons*max(ours, intervalOf(n.pace)); deadline < at {
 			which, at = i, deadline
 		}
 	}

@@ -43,6 +43,7 @@ type Station struct {
 
 	neighbours []neighbour
 	beaconAt   wire.Tick
+	keyedUntil wire.Tick // when a keyed station that an open one heard counts as gone
 	beacon     [1 + len(wire.NodeID{})]byte
 
 	held    []byte
@@ -171,8 +172,13 @@ func (s *Station) Identify(addr transport.Addr) (wire.NodeID, bool) {
 // NextPoll says when the station next has something to do.
 func (s *Station) NextPoll() wire.Tick { return s.due }
 
-// Health is empty: what can go wrong is the modem's to say.
-func (s *Station) Health() []transport.Problem { return nil }
+// Health leaves the modem's problems to its owner.
+func (s *Station) Health() []transport.Problem {
+	if s.host.Now() < s.keyedUntil {
+		return []transport.Problem{transport.KeyedPeerProblem()}
+	}
+	return nil
+}
 
 // Close silences the station. The modem stays its owner's.
 func (s *Station) Close() error {

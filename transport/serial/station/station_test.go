@@ -22,7 +22,6 @@ type field struct {
 	air    *channel.Channel
 	modems []*channel.Modem
 	parted func(a, b int) bool
-	last *Station
 }
 
 func newField(t testing.TB, d *transporttest.Driver, radio Radio, loss float64, seed uint64) *field {
@@ -39,7 +38,6 @@ func (f *field) equip(e *transporttest.End, keys ...secure.Key) *Station {
 	modem := f.air.Attach(e.Host.Wake)
 	f.modems = append(f.modems, modem)
 	s := New(e.Host, modem, Config{Radio: f.radio, MaxNeighbours: 16, Seed: f.seed<<8 + uint64(len(f.modems))})
-	f.last = s
 	if e.Transport = s; len(keys) > 0 {
 		keyed, err := secure.New(e.Host, s, keys)
 		if e.Transport = keyed; err != nil {
@@ -146,8 +144,10 @@ func TestAnotherFleetGetsOnlyBeacons(t *testing.T) {
 	for want, theirs := range map[string][]secure.Key{"wrong_key": {{2}}, "open_peer": nil} {
 		f := newField(t, transporttest.NewDriver(t), slowRadio, 0, 1)
 		a := f.add(secure.Key{1})
-		f.add(theirs...)
-		f.For(600_000)
+		b := f.add(theirs...)
+		if f.For(600_000); theirs == nil && !slices.Equal(b.Problems(), []string{"keyed_peer"}) {
+			t.Errorf("the open one's problems: %v", b.Problems())
+		}
 		if sent := f.modems[0]; sent.Air != sent.Packets*(16+bareLen+1+transport.BadgeLen) {
 			t.Errorf("%s: sent %+v", want, sent.Stats)
 		}
