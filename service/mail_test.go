@@ -74,7 +74,7 @@ func TestCancel(t *testing.T) {
 	a.reaches(early, client.Cancelled)
 	a.reaches(late, client.TooLate)
 	d.meet(c) // the order comes after its cancellation
-	d.reaches(early, "")
+	same(t, "stored", c.state(early), "")
 	sameList(t, "inbox", c.payloads(inbox(cursor)))
 	if _, err := c.Cancel(t.Context(), late); !errors.Is(err, client.NotFound) {
 		t.Errorf("cancelling another's message: %v", err)

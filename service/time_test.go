@@ -154,7 +154,8 @@ func TestReimagedRobot(t *testing.T) {
 	b.observe("door", "open")
 	b.meet(a)
 	a.reaches(order, client.Delivered)
-	late.meet(a)
+	late.meet(b)
+	late.reaches(order, "") // it has the receipt
 	late.stop()
 
 	w.powerOff(time.Minute, b)
