@@ -246,7 +246,7 @@ func FuzzPackets(f *testing.F) {
 			p.to = s.self
 		}
 		f.air.Attach(func() {}).Transmit(p.append(nil))
-		f.For(600_000)
+		f.Within(6*hour, func() bool { return f.Now() > 600_000 && len(b.Peers()) == 1 }) // an open link believes any beacon, for a time
 		f.Cross(b, a, b.Frame(2, 100))
 	})
 }
