@@ -132,7 +132,7 @@ func (c *Config) forExchange() exchange.Config {
 	}
 	return exchange.Config{
 		Transport: c.Transport, Peers: s.of(c.MaxPeers, 256, 8), Encounters: s.of(0, 4096, 16+s.capacity/8),
-		Queue: queue, Jobs: s.of(0, 4096, 8+queue.Max/2), Outbox: s.of(0, 2048, 4+queue.Max/4), Window: window,
+		Queue: queue, Jobs: s.of(0, 4096, 16+queue.Max/2), Outbox: s.of(0, 2048, 4+queue.Max/4), Window: window,
 		Events: cmp.Or(max(c.EventQueue, 0), 64),
 	}
 }

@@ -158,6 +158,11 @@ func (d *Desk) Hear(reply wire.Reply) {
 			h.stage = wanted
 			d.enqueue(s)
 		}
+	case wire.NoRoom:
+		if h.last { // others may have it meanwhile
+			d.finish(s, offered)
+			d.unanswered.Add(s)
+		}
 	case wire.Pass:
 		d.finish(s, passed)
 	case wire.Took, wire.Have:

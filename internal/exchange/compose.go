@@ -56,7 +56,8 @@ func (p *peer) composePacket() []byte {
 		h.AckNow = d.probe || !p.hasMore() || f.unasked+1 >= max(f.window/4, 2) || f.span()+1 >= f.window ||
 			f.unasked > 0 && x.now >= f.askedAt+ackEvery
 	}
-	if len(items) == 0 && p.inbound.Got != 0 {
+	// Only news is acked, so that an ack's delay measures the round trip.
+	if len(items) == 0 && h.Receipts.Got != 0 {
 		h.Receipts = p.inbound.Receipts
 	}
 	// The header is never longer than was reserved while there are items behind it.
@@ -250,7 +251,7 @@ func (p *peer) commitPacket() {
 	}
 	if d.probe {
 		if f.backoff++; f.backoff > 2 {
-			f.backoff, f.window = min(f.backoff, 12), max(f.window/2, min(minWindow, len(f.packets)))
+			f.backoff, f.window = min(f.backoff, 24), max(f.window/2, min(minWindow, len(f.packets)))
 		}
 	}
 	if f.unasked == 0 {

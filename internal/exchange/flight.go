@@ -66,7 +66,7 @@ func (f *flight) deadline() Tick {
 	if f.span() == 0 {
 		return wire.Never
 	}
-	return f.sentAt + min(f.timeout()<<f.backoff, maxTimeout)
+	return f.sentAt + min(f.timeout()<<(f.backoff/2), maxTimeout)
 }
 
 func (f *flight) sample(elapsed Tick) {

@@ -97,11 +97,11 @@ func (p *peer) hearHello(hello wire.Hello) (opening bool) {
 	return opening || hello.Unanswered && p.helloAcked
 }
 
+func (p *peer) roots() [2]uint64 { return [...]uint64{p.x.ledger.Root().Root, p.theirs.Root} }
+
 func (p *peer) hearCheck(check wire.Check, opening bool) {
-	x := p.x
 	p.theirs = check
-	roots := [...]uint64{x.ledger.Root().Root, check.Root}
-	switch {
+	switch roots := p.roots(); {
 	case roots[0] == roots[1]:
 		p.compared, p.begun, p.holdUntil, p.roundAt = roots, true, 0, wire.Never
 	case opening:
@@ -127,7 +127,7 @@ func (p *peer) boastUrgent() {
 const urgentFor = 3_600_000
 
 func (p *peer) startRound() {
-	p.compared = [...]uint64{p.x.ledger.Root().Root, p.theirs.Root}
+	p.compared = p.roots()
 	p.roundAt, p.lastRound, p.queue.overflowed, p.delivered = wire.Never, p.x.now, false, false
 	p.agenda.Start(p.x.now)
 }
@@ -149,8 +149,8 @@ func (p *peer) planRound() {
 	// Only a peer that stores what it is sent earns another queueful.
 	if p.queue.overflowed && p.delivered {
 		p.roundAt = 0
-	} else if p.agenda.Overflowed {
-		p.roundAt = min(p.roundAt, p.lastRound+p.restAfterRound()<<min(p.checks, 8))
+	} else if p.agenda.Overflowed && p.compared != p.roots() {
+		p.roundAt = min(p.roundAt, p.lastRound+p.restAfterRound())
 	}
 	if p.x.now >= p.roundAt {
 		p.startRound()

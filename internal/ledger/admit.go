@@ -80,7 +80,7 @@ func (l *Ledger) admit(now wire.Tick, o *wire.Observation, id *wire.ID, age Cert
 	}
 	if s := l.Find(id); s != 0 {
 		l.Counts.Duplicates++
-		l.adoptSignature(now, s, o)
+		l.adoptSignature(s, o)
 		l.Correct(now, s, o.AgeMS, age)
 		return l.Find(id), Duplicate
 	}
@@ -163,23 +163,21 @@ func (l *Ledger) index(o *wire.Observation, id *wire.ID, key store.Key, marks st
 }
 
 // adoptSignature lets a signed copy replace one that lost its signature on the way.
-func (l *Ledger) adoptSignature(now wire.Tick, s Slot, o *wire.Observation) {
+func (l *Ledger) adoptSignature(s Slot, o *wire.Observation) {
 	if !o.Signature.Present() {
 		return
 	}
-	if held := l.Load(now, s); held == nil || held.Signature.Present() || l.At(s).Topic != 0 && o.Addressed {
+	// Mail that the application may have seen must not enter the stream again.
+	if o.Addressed && o.To == l.ID {
 		return
 	}
-	// The signature covers fields that the id does not, so all of o is taken.
-	l.saving = store.Record{Obs: *o, Marks: l.loaded.Marks}
-	l.saving.Obs.AgeMS, l.saving.Marks.At, l.saving.Marks.Era = l.loaded.Obs.AgeMS, int64(now), l.eras.Current()
-	if l.Uncertain(s) {
-		l.saving.Marks.Flags |= flagDoubt
-	}
-	if marks := l.saving.Marks; l.replace(s) {
-		l.At(s).Era, l.At(s).Doubt = uint8(marks.Era), marks.Flags&flagDoubt != 0
-		if letter := l.At(s).Letter; letter != 0 {
-			l.Letter(letter).Signed = true
+	// The signature covers fields that the id does not, so all but the age is taken.
+	if l.check(l.Store.Get(l.At(s).Key, &l.loaded)) && !l.loaded.Obs.Signature.Present() {
+		l.saving = store.Record{Obs: *o, Marks: l.loaded.Marks}
+		l.saving.Obs.AgeMS = l.loaded.Obs.AgeMS
+		if letter := l.At(s).Letter; l.replace(s) && letter != 0 {
+			l.Letter(letter).Signed, l.Letter(letter).lifetime = true, capAge(o.LifetimeMS)
+			l.schedule(letter, 0)
 		}
 	}
 }
@@ -192,10 +190,13 @@ func (l *Ledger) replace(s Slot) bool {
 	}
 	e := l.At(s)
 	l.check(l.Store.Delete(e.Key))
-	if e.Letter != 0 {
+	if e.Letter == 0 {
+		l.Listener.Removing(s)
+		e.Key = key
+		l.Listener.Added(s)
+	} else {
 		l.mail.byKey.Remove(keyOrder{l}, e.Letter)
-	}
-	if e.Key = key; e.Letter != 0 {
+		e.Key = key
 		l.mail.byKey.Insert(keyOrder{l}, e.Letter)
 	}
 	return true

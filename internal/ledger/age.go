@@ -39,24 +39,32 @@ func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, certainty Certainty)
 	e := l.At(s)
 	older := capAge(age) - l.Age(now, e)
 	doubt := l.Uncertain(s) && certainty != Certain
-	if older < slack && doubt == l.Uncertain(s) || !l.check(l.Store.Get(e.Key, &l.loaded)) {
-		return
+	if (older >= slack || doubt != l.Uncertain(s)) && l.restamp(s, e.Born-max(older, 0), doubt) && e.Letter != 0 {
+		l.Listener.LetterChanged(e.Letter)
+		l.review(now, e.Letter)
 	}
-	// It joins the current era, or learning a gap would add that gap twice.
-	born, marks := e.Born-max(older, 0), l.loaded.Marks
+}
+
+// restamp sets an entry's age. It joins the current era, or learning a gap would
+// add that gap twice.
+func (l *Ledger) restamp(s Slot, born int64, doubt bool) bool {
+	e := l.At(s)
+	if !l.check(l.Store.Get(e.Key, &l.loaded)) {
+		return false
+	}
+	marks := l.loaded.Marks
 	marks.At, marks.Era, marks.Flags = born+capAge(l.loaded.Obs.AgeMS), l.eras.Current(), marks.Flags&^flagDoubt
 	if doubt {
 		marks.Flags |= flagDoubt
 	}
 	if !l.check(l.Store.Mark(e.Key, marks)) {
-		return
+		return false
 	}
 	e.Era, e.Doubt = uint8(marks.Era), doubt
 	if l.SetBorn(s, born); e.Letter != 0 {
 		l.Letter(e.Letter).flags = marks.Flags
-		l.Listener.LetterChanged(e.Letter)
-		l.review(now, e.Letter)
 	}
+	return true
 }
 
 // Questions appends the Asks that could tell this node how long it was off.

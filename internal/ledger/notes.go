@@ -24,6 +24,7 @@ type notes struct {
 	erasStale bool
 	// gapBefore is the era that this run began, if it followed an unknown gap.
 	gapBefore uint32
+	gapMarked bool
 	trimmed   table.Column[store.Key]
 	stale     table.Set // sources
 	kind      [1]byte
@@ -78,13 +79,23 @@ func (l *Ledger) saveNote(now wire.Tick, note *store.Key, kind byte, o wire.Obse
 	return err
 }
 
-// Notes are built in the id buffer, which is idle between calls.
+// saveEras reports whether the gap before this run is on record. Notes are built
+// in the id buffer, which is idle between calls.
 func (l *Ledger) saveEras(now wire.Tick) bool {
-	if l.notes.erasStale {
-		err := l.saveNote(now, &l.notes.eras, noteEras, wire.Observation{Payload: l.eras.Append(l.idBuffer[:0])})
-		l.notes.erasStale = !l.check(err)
+	if !l.notes.erasStale {
+		return true
 	}
-	return !l.notes.erasStale
+	err := l.saveNote(now, &l.notes.eras, noteEras, wire.Observation{Payload: l.eras.Append(l.idBuffer[:0])})
+	if l.notes.erasStale = err != nil; !isFull(err) {
+		return l.check(err)
+	}
+	// With no room for the note, one record of the new era will do: the next run
+	// then finds the table out of date, and doubts every age.
+	if s := l.Oldest(); !l.notes.gapMarked && s != 0 {
+		l.notes.gapMarked = l.restamp(s, l.At(s).Born, l.Uncertain(s))
+		return l.notes.gapMarked
+	}
+	return true
 }
 
 // Checkpoint stores the notes that are out of date.

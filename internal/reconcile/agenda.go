@@ -37,6 +37,7 @@ const (
 	tell          // send our runs, which have grown
 	compare       // describe a range, unless it has come to match
 	describe      // send our runs, for both sides to see what they lack
+	list          // describe, without looking for reused seqs
 	split         // send fingerprints of a range's parts
 )
 
@@ -112,13 +113,31 @@ func (a *Agenda) Tell(tag uint32, pos uint64) {
 	}
 }
 
+// spare is room kept for what is left of jobs that were sent in part.
+const spare = 2
+
+// add takes a job. A full table makes do with coarser jobs, or drops history for
+// the sake of new facts, and leaves the rest to another round.
 func (a *Agenda) add(j job) {
-	switch {
-	case (j.task == invite || j.task == boast) && a.widen(&j):
-	case len(a.jobs) < a.limit:
+	if (j.task == invite || j.task == boast) && a.widen(&j) {
+		return
+	}
+	if len(a.jobs) < a.limit-spare {
 		a.jobs = append(a.jobs, j)
-	case !a.widen(&j):
+		return
+	}
+	if j.task != ask && j.task != tell {
 		a.Overflowed = true
+	}
+	if a.widen(&j) {
+		return
+	}
+	a.Overflowed = true
+	for i := len(a.jobs) - 1; i >= 0 && j.task < compare; i-- {
+		if a.jobs[i].task >= compare && a.jobs[i].packet == 0 {
+			a.jobs[i] = j
+			return
+		}
 	}
 }
 
@@ -132,9 +151,15 @@ func (a *Agenda) widen(j *job) bool {
 	return false
 }
 
-// absorb makes j cover other too, if they are of a kind.
+// absorb makes j cover other too, if it can. A widened range is only ever listed:
+// were it split again, a round might never end.
 func (j *job) absorb(other *job) bool {
-	if j.packet != 0 || j.task != other.task || j.tag != other.tag || j.task == askAll {
+	switch {
+	case j.packet != 0 || j.tag != other.tag:
+		return false
+	case j.task >= compare && other.task >= compare:
+		j.task = list
+	case j.task != other.task || j.task == askAll || j.task == survey:
 		return false
 	}
 	j.r = wire.Range{Lo: min(j.r.Lo, other.r.Lo), End: max(j.r.End, other.r.End)}
@@ -181,7 +206,7 @@ func (a *Agenda) ends(source index.Slot, r wire.Range) (first, last uint64, ok b
 	x := a.index
 	_, below := x.Below(source, r.Lo)
 	_, through := x.Below(source, r.End)
-	if below == through {
+	if below >= through {
 		return 0, 0, false
 	}
 	return x.At(x.Nth(source, below)).Pos(), x.At(x.Nth(source, through-1)).Pos(), true

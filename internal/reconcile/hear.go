@@ -85,7 +85,7 @@ func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
 func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
 	x := a.index
 	source := x.FindSource(runs.Source)
-	whole, same := wire.Range{Lo: runs.Lo}, true
+	whole, same := wire.Range{Lo: runs.Lo, End: runs.Lo}, true
 	wanted, bridged := job{task: ask, tag: runs.Source, since: now}, 0
 	for part, seen, ok := runs.Next(); ok; part, seen, ok = runs.Next() {
 		whole.End = part.End

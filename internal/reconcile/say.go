@@ -98,7 +98,11 @@ func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
 	t.Told = t.Told || j.task == tell
 	if j.packet = t.Packet; end < j.r.End {
 		j.r.End, rest.r.Lo = end, end
-		a.add(rest)
+		if len(a.jobs) < a.limit {
+			a.jobs = append(a.jobs, rest)
+		} else {
+			a.Overflowed = true
+		}
 	}
 	return b
 }
@@ -156,7 +160,7 @@ func (a *Agenda) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
 		source = 0
 	}
 	runs := wire.Runs{
-		Source: j.tag, Invite: inviting, Tell: j.task == tell || j.task == describe,
+		Source: j.tag, Invite: inviting, Tell: j.task == tell || j.task == describe || j.task == list,
 		Differs: j.task == describe && a.untrimmed(source, j.r),
 	}
 	end := a.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-wire.MaxRunsHeader, wire.MaxRunsBytes))
