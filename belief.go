@@ -29,11 +29,11 @@ const (
 // Prefer implements Policy.
 func (p StockPolicy) Prefer(self NodeID, candidate, best *Fact) bool {
 	switch {
-	case p == SelfFirst && (candidate.Observer == self) != (best.Observer == self):
-		return candidate.Observer == self
+	case p == SelfFirst && candidate.Observer.Is(&self) != best.Observer.Is(&self):
+		return candidate.Observer.Is(&self)
 	case candidate.likelyAge != best.likelyAge:
 		return candidate.likelyAge < best.likelyAge
-	case candidate.Observer != best.Observer:
+	case !candidate.Observer.Is(&best.Observer):
 		return bytes.Compare(candidate.Observer[:], best.Observer[:]) < 0
 	}
 	return candidate.Seq > best.Seq
@@ -48,14 +48,17 @@ type Folder interface {
 // Belief returns what the node believes about the topics under a prefix. It sees
 // broadcasts, and live mail for this node.
 func (n *Node) Belief(now Tick, prefix []byte, policy Policy) (Fact, bool) {
-	n.chooser = chooser{node: n, policy: policy}
+	n.chooser.policy, n.chooser.found = policy, false
+	if stock, ok := policy.(StockPolicy); ok && stock == LatestWins && n.youngestUnder(now, prefix) {
+		return n.chosen()
+	}
 	n.FoldLatest(now, prefix, &n.chooser)
 	return n.chosen()
 }
 
 // BeliefExact is Belief for one topic.
 func (n *Node) BeliefExact(now Tick, topic []byte, policy Policy) (Fact, bool) {
-	n.chooser = chooser{node: n, policy: policy}
+	n.chooser.policy, n.chooser.found = policy, false
 	n.fold(now, topic, &n.chooser, exactTopic|latestOnly)
 	return n.chosen()
 }
@@ -69,6 +72,9 @@ func (n *Node) FoldExact(now Tick, topic []byte, f Folder) { n.fold(now, topic, 
 // FoldLatest is Fold for each observer's latest write on each topic.
 func (n *Node) FoldLatest(now Tick, prefix []byte, f Folder) { n.fold(now, prefix, f, latestOnly) }
 
+// keep copies a prefix, which may be the topic of a Fact and so about to change.
+func (n *Node) keep(prefix []byte) []byte { return n.prefix[:copy(n.prefix[:], prefix)] }
+
 type scope uint8
 
 const (
@@ -80,8 +86,7 @@ func (n *Node) fold(now Tick, prefix []byte, f Folder, in scope) {
 	if len(prefix) > MaxTopic {
 		return
 	}
-	// The caller may have passed the topic of a Fact, which is about to change.
-	prefix = n.prefix[:copy(n.prefix[:], prefix)]
+	prefix = n.keep(prefix)
 	n.advance(now)
 	l := n.ledger
 	if in&exactTopic != 0 {
@@ -117,26 +122,4 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 			}
 		}
 	}
-}
-
-// chooser keeps the best fact so far in n.best.
-type chooser struct {
-	node   *Node
-	policy Policy
-	found  bool
-}
-
-func (c *chooser) Step(f *Fact) {
-	n := c.node
-	if !c.found || c.policy.Prefer(n.ID(), f, &n.best) {
-		n.best, c.found = *f, true
-		n.best.Observation = *n.ledger.Spare.Set(&f.Observation)
-	}
-}
-
-func (n *Node) chosen() (Fact, bool) {
-	if !n.chooser.found {
-		return Fact{}, false
-	}
-	return n.best, true
 }

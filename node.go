@@ -14,10 +14,10 @@ type Node struct {
 	ledger   *ledger.Ledger
 	exchange *exchange.Exchange
 	// Working space for what is handed to policies and folders.
-	draft           Observation
-	candidate, best Fact
-	chooser         chooser
-	prefix          [MaxTopic]byte
+	draft     Observation
+	candidate Fact
+	chooser   chooser
+	prefix    [MaxTopic]byte
 }
 
 // NewNode returns a node that holds whatever is in the store.
@@ -26,6 +26,7 @@ func NewNode(cfg Config) (*Node, error) {
 		return nil, ErrNoStore
 	}
 	n := &Node{ledger: ledger.New(cfg.forLedger())}
+	n.chooser.ledger = n.ledger
 	n.exchange = exchange.New(cfg.forExchange(), n.ledger)
 	if err := n.ledger.Open(); err != nil {
 		return nil, err
@@ -133,6 +134,14 @@ func (n *Node) Cancel(now Tick, id ID) error {
 		}
 	}
 	return ErrNotMine
+}
+
+// ReviewNotices asks Config.Trust again about the receipts and cancellations that
+// are held. Call it when a key has been learnt.
+func (n *Node) ReviewNotices(now Tick) error {
+	n.advance(now)
+	n.ledger.ApplyNotices(now)
+	return n.ledger.TakeFault()
 }
 
 // Trim removes what the policy does not keep, and returns how much that was. The

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os/exec"
 	"strings"
 	"testing"
@@ -91,6 +92,23 @@ func TestBeliefs(t *testing.T) {
 	equal(t, r.believes("task"), "go")
 	r.now++
 	equal(t, r.believes("task"), "")
+}
+
+// sameAsLatestWins is a user's policy, which the node cannot take a short cut for.
+type sameAsLatestWins struct{ tines.StockPolicy }
+
+func TestBeliefOverManyTopics(t *testing.T) {
+	r, rng := newRobot(t, 1, tines.Config{}), rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		o := fact(byte(2+rng.IntN(3)), rng.Uint64N(1000), rng.Uint64N(300), fmt.Sprint(rng.IntN(200)), "")
+		o.Addressed, o.To, o.LifetimeMS = rng.IntN(9) == 0, r.ID(), 400
+		r.hear(2, obsFrame(o), 0)
+		r.now += tines.Tick(rng.IntN(2))
+		prefix := []byte("1")[:rng.IntN(2)]
+		got, _ := r.Belief(r.now, prefix, tines.LatestWins)
+		want, _ := r.Belief(r.now, prefix, sameAsLatestWins{})
+		equal(t, got.AgeMS == want.AgeMS && got.Observer == want.Observer && got.Seq == want.Seq, true)
+	}
 }
 
 func TestABeliefCanBeWrittenBack(t *testing.T) {

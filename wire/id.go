@@ -1,6 +1,10 @@
 package wire
 
-import "encoding/hex"
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+)
 
 // NodeID names a robot.
 type NodeID [16]byte
@@ -13,6 +17,14 @@ type Tick uint64
 
 // Never is later than every tick.
 const Never = ^Tick(0)
+
+// Is is ==, which TinyGo spells out byte by byte wherever it is used.
+func (id *ID) Is(other *ID) bool {
+	return id.Prefix() == other.Prefix() && binary.LittleEndian.Uint64(id[8:]) == binary.LittleEndian.Uint64(other[8:])
+}
+
+// Is is ==, as for an ID.
+func (n *NodeID) Is(other *NodeID) bool { return (*ID)(n).Is((*ID)(other)) }
 
 // String returns 32 hex digits.
 func (n NodeID) String() string { return ID(n).String() }
@@ -35,8 +47,13 @@ func (id *ID) UnmarshalText(text []byte) error {
 	if len(text) != hex.EncodedLen(len(parsed)) {
 		return ErrBadID
 	}
-	if _, err := hex.Decode(parsed[:], text); err != nil {
-		return ErrBadID
+	// The error type of hex.Decode would link fmt into firmware.
+	for i, c := range text {
+		digit := strings.IndexByte("0123456789abcdef0123456789ABCDEF", c)
+		if digit < 0 {
+			return ErrBadID
+		}
+		parsed[i/2] = parsed[i/2]<<4 | byte(digit%16)
 	}
 	*id = parsed
 	return nil

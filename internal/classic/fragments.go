@@ -35,7 +35,7 @@ func (p *Partial) Add(f *wire.Frag) (whole []byte, done bool) {
 	if f.Index >= f.Count || f.Count > wire.MaxFragments {
 		return nil, false
 	}
-	if f.ID != p.id || f.Count != p.count {
+	if !f.ID.Is(&p.id) || f.Count != p.count {
 		p.id, p.count, p.have, p.used = f.ID, f.Count, 0, 0
 		clear(p.sizes[:])
 	}

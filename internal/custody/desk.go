@@ -14,12 +14,9 @@ import (
 // Slot is a letter's place in the ledger.
 type Slot = table.Slot
 
-// Neighbours is what a desk must know of the other peers in range.
-type Neighbours interface {
-	// Expecting reports whether a node is in range, or may turn out to be, and so
-	// should get its mail before any carrier does.
-	Expecting(to *wire.NodeID) bool
-}
+// Expecting reports whether a node is in range, or may turn out to be, and so
+// should get its mail before any carrier does.
+type Expecting func(to *wire.NodeID) bool
 
 type stage uint8
 
@@ -53,7 +50,7 @@ const maxClassicTries = 4
 type Desk struct {
 	ledger     *ledger.Ledger
 	encounters *Encounters
-	neighbours Neighbours
+	expecting  Expecting
 	peer       wire.NodeID
 	open       bool
 	classic    bool
@@ -73,9 +70,9 @@ type Desk struct {
 type Transfers struct{ MailTransfers, NoticeTransfers uint64 }
 
 // NewDesk returns a closed desk.
-func NewDesk(l *ledger.Ledger, e *Encounters, n Neighbours, t *Transfers) Desk {
+func NewDesk(l *ledger.Ledger, e *Encounters, expecting Expecting, t *Transfers) Desk {
 	return Desk{
-		transfers: t, ledger: l, encounters: e, neighbours: n, handovers: table.NewColumn[handover](l.Letters),
+		transfers: t, ledger: l, encounters: e, expecting: expecting, handovers: table.NewColumn[handover](l.Letters),
 		direct: table.NewSet(l.Letters), transit: table.NewSet(l.Letters),
 		unanswered: table.NewSet(l.Letters), putOff: table.NewSet(l.Letters),
 	}
@@ -125,7 +122,7 @@ func (d *Desk) Changed(s Slot) {
 	d.enqueue(s)
 }
 
-func (d *Desk) forPeer(s Slot) bool { return d.ledger.Letter(s).To == d.peer }
+func (d *Desk) forPeer(s Slot) bool { return d.ledger.Letter(s).To.Is(&d.peer) }
 
 func (d *Desk) enqueue(s Slot) {
 	switch h := d.handovers.At(s); {

@@ -16,7 +16,7 @@ func (d *Desk) Next(now wire.Tick, direct bool) (s Slot, body bool) {
 		h, letter := d.handovers.At(s), d.ledger.Letter(s)
 		switch {
 		case !d.eligible(now, s, direct):
-		case !direct && !d.ledger.Classic && !h.debited && (letter.Lent || d.neighbours.Expecting(&letter.To)):
+		case !direct && !d.ledger.Classic && !h.debited && (letter.Lent || d.expecting(&letter.To)):
 			d.putOff.Add(s)
 		default:
 			// A sender's first try at the recipient is sure to be wanted.
@@ -30,7 +30,7 @@ func (d *Desk) Next(now wire.Tick, direct bool) (s Slot, body bool) {
 func (d *Desk) eligible(now wire.Tick, s Slot, direct bool) bool {
 	h, letter := d.handovers.At(s), d.ledger.Letter(s)
 	switch {
-	case !d.ledger.Outgoing().Has(s):
+	case !d.ledger.Outgoing().Has(s) && (!letter.ForMe || !h.debited):
 		return false
 	case d.classic && (!d.ledger.SurelyLive(now, letter) || direct && letter.Kind != ledger.Order):
 		// A classic node would lose the mark, or take a notice for an order.
@@ -70,7 +70,7 @@ func (d *Desk) hearsOf(id *wire.NodeID) (through bool) {
 	var newest int64
 	found := false
 	for _, s := range d.ledger.Sources(wire.AllSources()) {
-		if src := d.ledger.Source(s); src.Observer == *id && (!found || src.Newest > newest) {
+		if src := d.ledger.Source(s); src.Observer.Is(id) && (!found || src.Newest > newest) {
 			found, newest, through = true, src.Newest, src.Via == wire.RecipientOf(&d.peer)
 		}
 	}

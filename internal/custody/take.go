@@ -71,7 +71,8 @@ func (d *Desk) passOnNotices(order uint64) (found bool) {
 		}
 		found = true
 		h := d.handovers.At(s)
-		if !d.classic && !d.forPeer(s) && l.Letter(s).Copies <= 1 && h.stage != closed && !h.debited {
+		spreads := l.Letter(s).Copies > 1 && !l.Letter(s).ForMe
+		if !d.classic && !d.forPeer(s) && !spreads && h.stage != closed && !h.debited {
 			*h = handover{stage: wanted, debited: true}
 			d.enqueue(s)
 		}

@@ -32,6 +32,12 @@ type Eras struct {
 	list  [MaxEras]era
 }
 
+// Set is an assignment that takes far less flash.
+func (t *Eras) Set(from *Eras) {
+	t.first, t.last = from.first, from.last
+	copy(t.list[:], from.list[:])
+}
+
 // Current returns the era of new records.
 func (t *Eras) Current() uint32 { return t.first + uint32(t.last) }
 
@@ -143,6 +149,6 @@ func (t *Eras) Parse(b []byte) {
 		parsed.list[parsed.last] = era{shift: int64(r.Upto(MaxAge)), group: r.Uvarint32()}
 	}
 	if r.Finish() == nil && parsed.last >= 0 {
-		*t = parsed
+		t.Set(&parsed)
 	}
 }

@@ -126,7 +126,7 @@ func (p *peer) Offer(source Slot, r wire.Range, urgentOnly bool) {
 		p.queue.setBehind(source, r.Lo)
 	}
 	p.offering = offering{peer: p, urgentOnly: urgentOnly}
-	l.Descend(source, r, &p.offering)
+	l.Descend(source, r, p.offering.Visit)
 }
 
 // Visit implements index.Visitor.
@@ -156,7 +156,7 @@ func (p *peer) spread(s Slot, relayed bool) {
 		if l.Topic(e.Topic).Priority > 0 {
 			p.tellAt = min(p.tellAt, p.x.now+p.crowdDelay()/4)
 		}
-		if src := l.Source(e.Source); src.Observer != p.id || p.mode != modeFast {
+		if src := l.Source(e.Source); !src.Observer.Is(&p.id) || p.mode != modeFast {
 			p.agenda.Tell(src.Tag, e.Pos())
 		}
 		return

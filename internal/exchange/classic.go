@@ -103,7 +103,7 @@ func (p *peer) diff(filter *classic.Filter) {
 	c.queue, c.sent, c.resendAt, c.resent = c.queue[:0], 0, wire.Never, l.Classic
 	if !filter.Saturated() {
 		p.x.differ = differ{p, *filter}
-		l.YoungestFirst(&p.x.differ)
+		l.YoungestFirst(p.x.differ.Visit)
 	}
 }
 
@@ -130,7 +130,7 @@ func (p *peer) hearFragment(f *wire.Frame) {
 	}
 	c.fragmentAt = x.now
 	if whole, done := p.partial.Add(&f.Frag); done {
-		if f.Obs.Parse(whole) != nil || x.ledger.IDOf(&f.Obs) != f.Frag.ID {
+		if f.Obs.Parse(whole) != nil || !f.Frag.ID.Is(new(x.ledger.IDOf(&f.Obs))) {
 			x.drop(p.addr, Malformed, 0)
 		} else {
 			p.hearObservation(&f.Obs)
@@ -191,6 +191,6 @@ func (p *peer) hearAck(id wire.ID) {
 		}
 	case p.queue.pending.Has(s):
 		p.classic.acked.Add(s)
-		x.Events.push(Event{Kind: Delivered, Peer: p.id, ID: id, Addr: p.addr})
+		x.Events.push(Delivered, p, &l.At(s).ID)
 	}
 }

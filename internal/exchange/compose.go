@@ -173,7 +173,7 @@ func (p *peer) appendFacts(b []byte) []byte {
 		}
 		src := l.Source(source)
 		how := wire.Packing{
-			FullName:  p.wantsFullNames || !p.knows.Has(source) || src.Observer != o.Observer || src.Lane != wire.Lane(o.Seq),
+			FullName:  p.wantsFullNames || !p.knows.Has(source) || !src.Observer.Is(&o.Observer) || src.Lane != wire.Lane(o.Seq),
 			Uncertain: l.Uncertain(s), Coarse: p.mtu < coarseBelow && o.AgeMS > coarseAbove,
 		}
 		var fits bool

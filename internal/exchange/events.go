@@ -65,11 +65,19 @@ func newEvents(size int, small bool) Events {
 	return Events{ring: make([]Event, size), drops: make([]Event, 0, counters)}
 }
 
-func (q *Events) push(e Event) {
+// push adds an event about a peer, an observation, or both.
+func (q *Events) push(kind EventKind, p *peer, id *wire.ID) {
 	if q.count == len(q.ring) {
 		q.first, q.count = (q.first+1)%len(q.ring), q.count-1
 	}
-	q.ring[(q.first+q.count)%len(q.ring)] = e
+	e := &q.ring[(q.first+q.count)%len(q.ring)]
+	*e = Event{Kind: kind}
+	if p != nil {
+		e.Peer, e.Addr = p.id, p.addr
+	}
+	if id != nil {
+		e.ID = *id
+	}
 	q.count++
 }
 

@@ -76,6 +76,7 @@ type Exchange struct {
 	draft    draft
 	buffer   [wire.MaxFrame]byte
 	scratch  [wire.MaxRunsBytes]byte
+	asking   [wire.MaxAsks]uint64
 	summary  summary
 	differ   differ
 }
@@ -90,7 +91,7 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 	for range cfg.Peers.Reserve() {
 		x.idle = append(x.idle, newPeer(x))
 	}
-	l.Listener = x
+	l.Listener = ledger.Listener{Added: x.Added, Removing: x.Removing, LetterChanged: x.LetterChanged, OutcomeChanged: x.OutcomeChanged}
 	return x
 }
 
@@ -146,7 +147,7 @@ func (x *Exchange) send(p *peer) bool {
 		return false
 	}
 	err := x.cfg.Transport.Send(p.addr, frame)
-	if err != nil && !errors.Is(err, transport.ErrTooLarge) {
+	if e, _ := errors.AsType[transport.Error](err); err != nil && e != transport.ErrTooLarge {
 		p.rollBack()
 		p.busy, p.wake = true, x.now+busyRetry
 		return false
@@ -210,10 +211,10 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 	case err != nil:
 		x.drop(event.Addr, Malformed, 0)
 		return
-	case f.From == x.ledger.ID:
+	case f.From.Is(&x.ledger.ID):
 		x.drop(event.Addr, OwnID, 0)
 		return
-	case p != nil && p.known && p.id != f.From:
+	case p != nil && p.known && !p.id.Is(&f.From):
 		x.drop(event.Addr, IdentityChanged, 0)
 		return
 	case p == nil:
@@ -224,7 +225,7 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 	x.Traffic.FramesReceived++
 	p.lastHeard, p.wake = x.now, 0
 	if !p.known {
-		x.identify(p, f.From)
+		x.identify(p, &f.From)
 	}
 	x.hearing = p
 	if f.Tag == wire.TagPacket {
@@ -284,22 +285,22 @@ func (x *Exchange) remove(p *peer) {
 	p.forget()
 	if p.known && x.withID(&p.id) == nil {
 		x.encounters.Left(x.now, &p.id)
-		x.Events.push(Event{Kind: Left, Peer: p.id, Addr: p.addr})
+		x.Events.push(Left, p, nil)
 	}
 	x.reviewMail()
 }
 
-func (x *Exchange) identify(p *peer, id wire.NodeID) {
-	if x.withID(&id) == nil {
-		x.encounters.Arrived(&id)
-		x.Events.push(Event{Kind: Joined, Peer: id, Addr: p.addr})
+func (x *Exchange) identify(p *peer, id *wire.NodeID) {
+	if p.id = *id; x.withID(id) == nil {
+		x.encounters.Arrived(id)
+		x.Events.push(Joined, p, nil)
 		for _, other := range x.peers {
 			if other.desk.Passed {
-				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(&id)}.Append(x.scratch[:0]))
+				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(id)}.Append(x.scratch[:0]))
 			}
 		}
 	}
-	p.id, p.known = id, true
+	p.known = true
 	x.reviewMail()
 }
 
@@ -313,17 +314,17 @@ func (x *Exchange) reviewMail() {
 
 func (x *Exchange) withID(id *wire.NodeID) *peer {
 	for _, p := range x.peers {
-		if p.known && p.id == *id {
+		if p.known && p.id.Is(id) {
 			return p
 		}
 	}
 	return nil
 }
 
-// Expecting implements custody.Neighbours.
+// Expecting implements custody.Expecting.
 func (x *Exchange) Expecting(to *wire.NodeID) bool {
 	for _, p := range x.peers {
-		if p.known && p.id == *to && p.mailTries < 4 && p.desk.Owes() || !p.known && x.now < p.lastHeard+4*p.flight.timeout() {
+		if p.known && p.id.Is(to) && p.mailTries < 4 && p.desk.Owes() || !p.known && x.now < p.lastHeard+4*p.flight.timeout() {
 			return true
 		}
 	}
@@ -366,4 +367,4 @@ func (x *Exchange) LetterChanged(letter Slot) {
 }
 
 // OutcomeChanged implements ledger.Listener.
-func (x *Exchange) OutcomeChanged(id wire.ID) { x.Events.push(Event{Kind: MailChanged, ID: id}) }
+func (x *Exchange) OutcomeChanged(id *wire.ID) { x.Events.push(MailChanged, nil, id) }

@@ -210,7 +210,7 @@ func (p *peer) finishTicket(t Slot, delivered bool) {
 		e := l.At(fact.Slot)
 		p.delivered = true
 		p.knows.Add(e.Source)
-		p.x.Events.push(Event{Kind: Delivered, Peer: p.id, ID: e.ID, Addr: p.addr})
+		p.x.Events.push(Delivered, p, &e.ID)
 	}
 	p.queue.release(t)
 }

@@ -58,11 +58,13 @@ func newPeer(x *Exchange) *peer {
 	l := x.ledger
 	p := &peer{
 		x: x, flight: flight{packets: make([]cargo, x.cfg.Window)},
-		queue: newQueue(l.Index, l.Sizes, x.cfg.Queue), desk: custody.NewDesk(l, &x.encounters, x, &x.Traffic.Transfers),
+		queue: newQueue(l.Index, l.Sizes, x.cfg.Queue), desk: custody.NewDesk(l, &x.encounters, x.Expecting, &x.Traffic.Transfers),
 		outbox: outbox{items: make([]smallItem, 0, x.cfg.Outbox.Reserve()), limit: x.cfg.Outbox.Max},
 		knows:  table.NewSet(l.Sizes.Sources), classic: newClassicState(l.Sizes.Entries, x.cfg.Queue),
 	}
-	p.agenda = reconcile.NewAgenda(l.Index, p, x.cfg.Jobs)
+	p.agenda = reconcile.NewAgenda(l.Index, reconcile.Peer{
+		Offer: p.Offer, Knows: p.Knows, Claim: p.Claim, ClaimAll: p.ClaimAll, HasRoom: p.HasRoom,
+	}, x.cfg.Jobs)
 	return p
 }
 

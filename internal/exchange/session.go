@@ -72,8 +72,7 @@ func (p *peer) establish() {
 	// After a stale or lost Hello, the peer may see no need for a round.
 	p.roundAt = x.now + p.restAfterRound()
 	p.desk.Open(p.id, false)
-	var positions [wire.MaxAsks]uint64
-	source, questions := x.ledger.Questions(positions[:0])
+	source, questions := x.ledger.Questions(x.asking[:0])
 	for i, pos := range questions {
 		p.outbox.add(wire.Ask{Number: uint8(i), Source: source, Pos: pos}.Append(x.scratch[:0]))
 		p.asks |= 1 << i

@@ -115,7 +115,7 @@ func (x *Index) Live(r Ref) bool {
 // Find returns the entry with that id, or 0.
 func (x *Index) Find(id *wire.ID) Slot {
 	for at := x.byID.Probe(uint32(id.Prefix())); at.Next(); {
-		if x.At(at.Slot).ID == *id {
+		if x.At(at.Slot).ID.Is(id) {
 			return at.Slot
 		}
 	}
@@ -188,7 +188,7 @@ func (x *Index) YoungestFirst(v Visitor) { x.youngestFirst(Slot(x.byAge), v) }
 
 func (x *Index) youngestFirst(s Slot, v Visitor) bool {
 	for ; s != 0; s = x.At(s).age.Left {
-		if !x.youngestFirst(x.At(s).age.Right, v) || !v.Visit(s) {
+		if !x.youngestFirst(x.At(s).age.Right, v) || !v(s) {
 			return false
 		}
 	}

@@ -182,7 +182,7 @@ func (x *Index) Nth(source Slot, n uint32) Slot {
 }
 
 // Visitor is shown entries until it returns false. It must not change the index.
-type Visitor interface{ Visit(Slot) bool }
+type Visitor func(Slot) bool
 
 // Descend visits a source's facts in r, last first.
 func (x *Index) Descend(source Slot, r wire.Range, v Visitor) {
@@ -194,7 +194,7 @@ func (x *Index) descend(s Slot, r wire.Range, v Visitor) bool {
 		switch e := x.At(s); {
 		case e.Pos() < r.Lo:
 			s = e.bySource.Right
-		case e.Pos() < r.End && (!x.descend(e.bySource.Right, r, v) || !v.Visit(s)):
+		case e.Pos() < r.End && (!x.descend(e.bySource.Right, r, v) || !v(s)):
 			return false
 		default:
 			s = e.bySource.Left

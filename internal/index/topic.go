@@ -192,6 +192,11 @@ func (t *Topic) OnlySeries() Slot {
 	return t.last
 }
 
+// LatestMail reports whether a message that is shown is the last of its series.
+func (x *Index) LatestMail(s Slot) bool {
+	return !x.sameSeries(s, x.Topic(x.At(s).Topic).Mail.After(topicOrder{x}, s))
+}
+
 // Earliest returns the first write of the series of s.
 func (x *Index) Earliest(tree table.Tree, s Slot) Slot {
 	return tree.After(topicOrder{x}, x.seriesStart(s))

@@ -145,7 +145,7 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 }
 
 func (l *Ledger) hasRoom(o *wire.Observation) bool {
-	shown := o.Addressed && o.To == l.ID && KindOf(o) == Order
+	shown := o.Addressed && o.To.Is(&l.ID) && KindOf(o) == Order
 	return l.HasRoom(o, shown) && (!o.Addressed || l.mail.pool.Room() > 0)
 }
 
@@ -168,7 +168,7 @@ func (l *Ledger) adoptSignature(s Slot, o *wire.Observation) {
 		return
 	}
 	// Mail that the application may have seen must not enter the stream again.
-	if o.Addressed && o.To == l.ID {
+	if o.Addressed && o.To.Is(&l.ID) {
 		return
 	}
 	// The signature covers fields that the id does not, so all but the age is taken.

@@ -112,20 +112,19 @@ func (l *Ledger) SetDowntime(now wire.Tick, gap uint64) {
 }
 
 func (l *Ledger) learn(now wire.Tick, era uint32, older int64, certain bool) {
-	before := l.eras
+	l.shiftBorn(+1)
 	l.eras.Learn(era, older, certain)
-	for s := l.Next(0); s != 0; s = l.Next(s) {
-		e := l.At(s)
-		era := l.eras.Expand(e.Era)
-		e.Born -= l.eras.Shift(era) - before.Shift(era)
-	}
+	l.shiftBorn(-1)
 	l.SortByAge()
 	l.notes.erasStale, l.trimming.nextAging = true, math.MinInt64
 	l.saveEras(now)
-	for s := range l.mail.pool.Top() {
-		if l.Letter(s+1).Entry != 0 {
-			l.Listener.LetterChanged(s + 1)
-			l.review(now, s+1)
-		}
+	l.reviewAll(now)
+}
+
+// shiftBorn adds its era's shift to each entry's Born, or takes it away.
+func (l *Ledger) shiftBorn(sign int64) {
+	for s := l.Next(0); s != 0; s = l.Next(s) {
+		e := l.At(s)
+		e.Born += sign * l.eras.Shift(l.eras.Expand(e.Era))
 	}
 }

@@ -42,14 +42,16 @@ type Auditor interface {
 }
 
 // Listener is told of changes. It must not change the ledger.
-type Listener interface {
+//
+// Here and elsewhere the core calls back through functions, since TinyGo spends
+// flash on describing every type that can be reached from an interface's value.
+type Listener struct {
 	// Added and Removing are about entries.
-	Added(entry Slot)
-	Removing(entry Slot)
+	Added, Removing func(entry Slot)
 	// LetterChanged says that a letter may be worth offering again.
-	LetterChanged(letter Slot)
+	LetterChanged func(letter Slot)
 	// OutcomeChanged says that there is news of the node's own mail.
-	OutcomeChanged(id wire.ID)
+	OutcomeChanged func(id *wire.ID)
 }
 
 // Config is the ledger's part of the node's configuration.
@@ -185,7 +187,11 @@ func (l *Ledger) put() (store.Key, error) {
 	return key, err
 }
 
-func isFull(err error) bool { return err != nil && errors.Is(err, store.ErrFull) }
+// isFull does without errors.Is, which links reflection into firmware.
+func isFull(err error) bool {
+	e, _ := errors.AsType[store.Error](err)
+	return e == store.ErrFull
+}
 
 // remove deletes an entry and its record.
 func (l *Ledger) remove(s Slot) {

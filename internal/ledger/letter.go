@@ -66,7 +66,7 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 	s := l.mail.pool.Take()
 	letter := l.Letter(s)
 	*letter = Letter{
-		Entry: entry, To: o.To, Kind: KindOf(o), Mine: o.Observer == l.ID, ForMe: o.To == l.ID,
+		Entry: entry, To: o.To, Kind: KindOf(o), Mine: o.Observer.Is(&l.ID), ForMe: o.To.Is(&l.ID),
 		Signed: o.Signature.Present(), Copies: marks.Copies, flags: marks.Flags, lifetime: capAge(o.LifetimeMS), due: notDue,
 	}
 	l.At(entry).Letter = s
@@ -106,7 +106,7 @@ func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
 	}
 	news := letter.Mine && letter.Kind == Order && (flags^letter.flags)&^flagSent != 0
 	if letter.flags, letter.Copies, l.unsynced = flags, copies, true; news {
-		l.Listener.OutcomeChanged(e.ID)
+		l.Listener.OutcomeChanged(&e.ID)
 	}
 	return true
 }

@@ -98,6 +98,16 @@ func (l *Ledger) Advance(now wire.Tick) {
 	}
 }
 
+func (l *Ledger) reviewAll(now wire.Tick) {
+	// In the order of the stream, which held-back mail may be about to enter again.
+	for s := l.LetterAfter(0); s != 0; {
+		key := l.At(l.Letter(s).Entry).Key
+		l.Listener.LetterChanged(s)
+		l.review(now, s)
+		s = l.LetterAfter(key)
+	}
+}
+
 // review does what a letter's age and flags call for, and schedules the next review.
 func (l *Ledger) review(now wire.Tick, s Slot) {
 	letter := l.Letter(s)
@@ -133,7 +143,7 @@ func (l *Ledger) retire(now wire.Tick, s Slot) {
 	}
 	if l.Hide(letter.Entry); l.mail.outgoing.Has(s) || sent && l.StateOf(now, letter.Entry) == Unconfirmed {
 		l.mail.outgoing.Remove(s)
-		l.Listener.OutcomeChanged(l.At(letter.Entry).ID)
+		l.Listener.OutcomeChanged(&l.At(letter.Entry).ID)
 	}
 	// A copy can lag by an unknown gap, and a cancellation by a whole lifetime.
 	due := l.expiry(letter) + max(letter.lifetime, l.UnknownGap, minNoticeLifetime)

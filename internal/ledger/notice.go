@@ -38,11 +38,11 @@ func KindOf(o *wire.Observation) Kind {
 }
 
 // notify writes a notice about the order id, to the given node.
-func (l *Ledger) notify(now wire.Tick, kind Kind, id wire.ID, to wire.NodeID, lifetime uint64, signed bool) Outcome {
+func (l *Ledger) notify(now wire.Tick, kind Kind, id *wire.ID, to *wire.NodeID, lifetime uint64, signed bool) Outcome {
 	m := &l.mail
-	m.noticeTopic, m.noticeAbout = [...]byte{0, 't', byte(kind)}, id
+	m.noticeTopic, m.noticeAbout = [...]byte{0, 't', byte(kind)}, *id
 	m.notice = wire.Observation{
-		Topic: m.noticeTopic[:], Payload: m.noticeAbout[:], Addressed: true, To: to, LifetimeMS: max(lifetime, minNoticeLifetime),
+		Topic: m.noticeTopic[:], Payload: m.noticeAbout[:], Addressed: true, To: *to, LifetimeMS: max(lifetime, minNoticeLifetime),
 	}
 	_, outcome := l.Write(now, &m.notice, 0, signed)
 	return outcome
@@ -75,11 +75,11 @@ func (l *Ledger) wrote(kind Kind, id *wire.ID) bool {
 
 // genuine reports whether a notice comes from the one node entitled to write it.
 func (l *Ledger) genuine(notice, order *wire.Observation) bool {
-	from, to := order.To, order.Observer
+	from, to := &order.To, &order.Observer
 	if KindOf(notice) == Cancel {
 		from, to = to, from
 	}
-	return notice.Observer == from && notice.To == to &&
+	return notice.Observer.Is(from) && notice.To.Is(to) &&
 		(!order.Signature.Present() || l.Trust == nil || l.Trust.VerifyNotice(notice, order))
 }
 
@@ -88,7 +88,7 @@ func (l *Ledger) genuine(notice, order *wire.Observation) bool {
 func (l *Ledger) ended(now wire.Tick, order *wire.Observation, id *wire.ID) bool {
 	for s := l.NoticeOn(id.Prefix(), 0); s != 0; s = l.NoticeOn(id.Prefix(), s) {
 		if letter := l.Letter(s); letter.Kind != CancelReceipt {
-			if notice := l.Load(now, letter.Entry); notice != nil && wire.ID(notice.Payload) == *id && l.genuine(notice, order) {
+			if notice := l.Load(now, letter.Entry); notice != nil && id.Is((*wire.ID)(notice.Payload)) && l.genuine(notice, order) {
 				return true
 			}
 		}
@@ -106,7 +106,7 @@ func (l *Ledger) Confirm(now wire.Tick, s Slot) {
 	// A classic sender, whose seqs are not in the mail range, would take a receipt
 	// for an order.
 	if o := l.Load(now, letter.Entry); o != nil && o.Seq&wire.MailRange != 0 {
-		l.notify(now, Receipt, id, o.Observer, o.LifetimeMS, letter.Signed)
+		l.notify(now, Receipt, &id, &o.Observer, o.LifetimeMS, letter.Signed)
 	}
 }
 
@@ -119,7 +119,7 @@ func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
 	case letter.flags&flagSent == 0:
 		flags |= flagCancelled
 	case !l.Classic && !l.expired(now, letter):
-		if outcome := l.notify(now, Cancel, l.At(letter.Entry).ID, letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {
+		if outcome := l.notify(now, Cancel, &l.At(letter.Entry).ID, &letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {
 			return outcome
 		}
 	}
@@ -130,10 +130,21 @@ func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
 	return Stored
 }
 
+// ApplyNotices acts on every live notice again.
+func (l *Ledger) ApplyNotices(now wire.Tick) {
+	for s := l.mail.byAbout.First(aboutOrder{l}); s != 0; s = l.mail.byAbout.After(aboutOrder{l}, s) {
+		if letter := l.Letter(s); !l.expired(now, letter) {
+			if o := l.Load(now, letter.Entry); o != nil {
+				l.applyNotice(now, l.Spare.Set(o))
+			}
+		}
+	}
+}
+
 // applyNotice acts on a notice that has been stored. It may overwrite notice.
 func (l *Ledger) applyNotice(now wire.Tick, notice *wire.Observation) {
 	kind, id := KindOf(notice), wire.ID(notice.Payload)
-	cancelsMine := kind == Cancel && notice.To == l.ID && !l.Classic
+	cancelsMine := kind == Cancel && notice.To.Is(&l.ID) && !l.Classic
 	if entry := l.Find(&id); entry != 0 {
 		s := l.At(entry).Letter
 		if s == 0 || l.Letter(s).Kind != Order {
@@ -144,7 +155,7 @@ func (l *Ledger) applyNotice(now wire.Tick, notice *wire.Observation) {
 		}
 	}
 	if cancelsMine && !l.wrote(Receipt, &id) && !l.wrote(CancelReceipt, &id) {
-		l.notify(now, CancelReceipt, id, notice.Observer, notice.LifetimeMS, notice.Signature.Present())
+		l.notify(now, CancelReceipt, &id, &notice.Observer, notice.LifetimeMS, notice.Signature.Present())
 	}
 }
 

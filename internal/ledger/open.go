@@ -20,8 +20,8 @@ func New(cfg Config) *Ledger {
 // Open indexes what the store holds. Only a failed read is an error: whatever
 // it could not write is written later, so a read-only or full store opens too.
 func (l *Ledger) Open() error {
-	old, err := l.openEras()
-	if err != nil {
+	var old downtime.Eras
+	if err := l.openEras(&old); err != nil {
 		return err
 	}
 	r := &l.loaded
@@ -42,13 +42,13 @@ func (l *Ledger) Open() error {
 	return nil
 }
 
-// openEras reads the table of eras and adds this run's gap. It returns the table
-// as it was.
-func (l *Ledger) openEras() (old downtime.Eras, err error) {
+// openEras reads the table of eras and adds this run's gap. It sets old to the
+// table as it was.
+func (l *Ledger) openEras(old *downtime.Eras) error {
 	r, latest, empty := &l.loaded, uint32(0), true
 	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
 		if err := l.Store.Get(key, r); err != nil {
-			return old, err
+			return err
 		}
 		latest, empty = max(latest, r.Marks.Era), false
 		if IsNote(r.Marks) && noteKind(&r.Obs) == noteEras {
@@ -59,13 +59,13 @@ func (l *Ledger) openEras() (old downtime.Eras, err error) {
 	if lost {
 		l.eras.Restart(latest)
 	}
-	old = l.eras
+	old.Set(&l.eras)
 	if lost || l.DowntimeUnknown && !empty {
 		l.eras.AddGap()
 		l.notes.erasStale = true
 		l.notes.gapBefore = l.eras.Current()
 	}
-	return old, nil
+	return nil
 }
 
 func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
@@ -88,7 +88,7 @@ func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 		return store.ErrFull
 	}
 	l.index(o, &id, key, marks)
-	if o.Observer == l.ID {
+	if o.Observer.Is(&l.ID) {
 		l.openOwn(o, marks.Era)
 	}
 	if folded {
@@ -113,18 +113,6 @@ func (l *Ledger) openOwn(o *wire.Observation, era uint32) {
 
 // openMail finishes whatever a crash interrupted.
 func (l *Ledger) openMail() {
-	for key := store.Key(0); ; {
-		s := l.LetterAfter(key)
-		if s == 0 {
-			return
-		}
-		letter := l.Letter(s)
-		key = l.At(letter.Entry).Key
-		if letter.Kind != Order && !l.expired(0, letter) {
-			if o := l.Load(0, letter.Entry); o != nil {
-				l.applyNotice(0, l.Spare.Set(o))
-			}
-		}
-		l.review(0, s)
-	}
+	l.ApplyNotices(0)
+	l.reviewAll(0)
 }

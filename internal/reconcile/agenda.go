@@ -11,18 +11,18 @@ import (
 )
 
 // Peer is the exchange with the other node.
-type Peer interface {
+type Peer struct {
 	// Offer queues the facts held in r, or only those of raised priority.
-	Offer(source index.Slot, r wire.Range, urgentOnly bool)
+	Offer func(source index.Slot, r wire.Range, urgentOnly bool)
 	// Knows says that the other node has seen facts of a source.
-	Knows(source index.Slot)
+	Knows func(source index.Slot)
 	// Claim reports whether the other node may be asked for a source now. It may
 	// not while a third is sending the same.
-	Claim(tag uint32, history bool, since wire.Tick) bool
+	Claim func(tag uint32, history bool, since wire.Tick) bool
 	// ClaimAll is Claim for every source at once.
-	ClaimAll() bool
+	ClaimAll func() bool
 	// HasRoom reports whether this node and the other can take facts.
-	HasRoom() (here, there bool)
+	HasRoom func() (here, there bool)
 }
 
 type task uint8

@@ -1,0 +1,71 @@
+package tines
+
+import (
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/ledger"
+)
+
+// chooser keeps the best fact so far.
+type chooser struct {
+	ledger *ledger.Ledger
+	best   Fact
+	policy Policy
+	found  bool
+
+	// For youngestUnder.
+	now     Tick
+	prefix  []byte
+	visited int
+	settled bool
+}
+
+func (c *chooser) Step(f *Fact) {
+	if !c.found || c.policy.Prefer(c.ledger.ID, f, &c.best) {
+		c.best, c.found = *f, true
+		c.best.Observation = *c.ledger.Spare.Set(&f.Observation)
+	}
+}
+
+// Under a prefix with more than fewTopics, the belief is likely to be among the
+// node's recentFacts.
+const (
+	fewTopics   = 32
+	recentFacts = 4096
+)
+
+// youngestUnder tries to settle LatestWins without reading every topic.
+func (n *Node) youngestUnder(now Tick, prefix []byte) bool {
+	n.advance(now)
+	l, c := n.ledger, &n.chooser
+	for i, topic := 0, ledger.Slot(0); i <= fewTopics; i++ {
+		if topic = l.NextTopic(prefix, topic); topic == 0 {
+			return false
+		}
+	}
+	c.now, c.prefix = now, prefix
+	l.YoungestFirst(c)
+	return c.settled
+}
+
+// Visit implements index.Visitor.
+func (c *chooser) Visit(s ledger.Slot) bool {
+	n, l := c.node, c.node.ledger
+	e := l.At(s)
+	if c.settled = c.found && l.Age(c.now, e) > n.best.likelyAge; c.settled {
+		return false
+	}
+	if e.Topic != 0 && index.HasPrefix(l.Topic(e.Topic).Name, c.prefix) {
+		if (e.Latest || e.Letter != 0 && l.LatestMail(s)) && n.load(c.now, s) {
+			c.Step(&n.candidate)
+		}
+	}
+	c.visited++
+	return c.visited < recentFacts
+}
+
+func (n *Node) chosen() (Fact, bool) {
+	if !n.chooser.found {
+		return Fact{}, false
+	}
+	return n.chooser.best, true
+}
