@@ -48,7 +48,10 @@ type Folder interface {
 // Belief returns what the node believes about the topics under a prefix. It sees
 // broadcasts, and live mail for this node.
 func (n *Node) Belief(now Tick, prefix []byte, policy Policy) (Fact, bool) {
-	n.chooser.policy, n.chooser.found = policy, false
+	if len(prefix) > MaxTopic {
+		return Fact{}, false
+	}
+	n.chooser.policy, n.chooser.found, prefix = policy, false, n.keep(prefix)
 	if stock, ok := policy.(StockPolicy); ok && stock == LatestWins && n.youngestUnder(now, prefix) {
 		return n.chosen()
 	}

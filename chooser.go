@@ -11,12 +11,6 @@ type chooser struct {
 	best   Fact
 	policy Policy
 	found  bool
-
-	// For youngestUnder.
-	now     Tick
-	prefix  []byte
-	visited int
-	settled bool
 }
 
 func (c *chooser) Step(f *Fact) {
@@ -36,27 +30,36 @@ const (
 // youngestUnder tries to settle LatestWins without reading every topic.
 func (n *Node) youngestUnder(now Tick, prefix []byte) bool {
 	n.advance(now)
-	l, c := n.ledger, &n.chooser
+	l := n.ledger
 	for i, topic := 0, ledger.Slot(0); i <= fewTopics; i++ {
 		if topic = l.NextTopic(prefix, topic); topic == 0 {
 			return false
 		}
 	}
-	c.now, c.prefix = now, prefix
-	l.YoungestFirst(c)
-	return c.settled
+	n.recent = recent{node: n, now: now, prefix: prefix}
+	l.YoungestFirst(n.recent.Visit)
+	return n.recent.settled
+}
+
+// recent shows the chooser the facts under a prefix, until the rest are too old.
+type recent struct {
+	node    *Node
+	now     Tick
+	prefix  []byte
+	visited int
+	settled bool
 }
 
 // Visit implements index.Visitor.
-func (c *chooser) Visit(s ledger.Slot) bool {
+func (c *recent) Visit(s ledger.Slot) bool {
 	n, l := c.node, c.node.ledger
 	e := l.At(s)
-	if c.settled = c.found && l.Age(c.now, e) > n.best.likelyAge; c.settled {
+	if c.settled = n.chooser.found && l.Age(c.now, e) > n.chooser.best.likelyAge; c.settled {
 		return false
 	}
 	if e.Topic != 0 && index.HasPrefix(l.Topic(e.Topic).Name, c.prefix) {
 		if (e.Latest || e.Letter != 0 && l.LatestMail(s)) && n.load(c.now, s) {
-			c.Step(&n.candidate)
+			n.chooser.Step(&n.candidate)
 		}
 	}
 	c.visited++

@@ -17,6 +17,7 @@ type Node struct {
 	draft     Observation
 	candidate Fact
 	chooser   chooser
+	recent    recent
 	prefix    [MaxTopic]byte
 }
 
