@@ -1,9 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
-	"strings"
 )
 
 // NodeID names a robot.
@@ -49,7 +49,7 @@ func (id *ID) UnmarshalText(text []byte) error {
 	}
 	// The error type of hex.Decode would link fmt into firmware.
 	for i, c := range text {
-		digit := strings.IndexByte("0123456789abcdef0123456789ABCDEF", c)
+		digit := bytes.IndexByte([]byte("0123456789abcdef0123456789ABCDEF"), c)
 		if digit < 0 {
 			return ErrBadID
 		}
