@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tines/tines/client"
 	"github.com/tines/tines/sim/channel"
 	"github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/internal/ptyradio"
@@ -110,7 +111,7 @@ func radioBacksUpUDP(fleet daemontest.Fleet, air *ptyradio.Air) {
 	t, modem := fleet.T, air.Attach().Plug()
 	var cut atomic.Bool
 	wifi, lora := relay(t, &cut), radio(modem)
-	lora.Topics = []string{"alarm/"}
+	lora.Topics, lora.MaxPayload, lora.LatestOnly = []string{"alarm/"}, 500, true
 	a, b := fleet.Start(1, wifi, lora), fleet.Start(2, wifi, radio(air.Attach().Plug()))
 	for link := range 2 {
 		a.AwaitPeers(link, 1)
@@ -126,13 +127,25 @@ func radioBacksUpUDP(fleet daemontest.Fleet, air *ptyradio.Air) {
 	}
 
 	cut.Store(true) // what follows is first sent into the dead link
-	hasPoses, hasAlarms := tellMany(a, "pose/", 1), tellMany(a, "alarm/", 20)
-	daemontest.Until(t, "the alarms, by radio", func() bool { return hasAlarms(b) })
-	if hasPoses(b) {
-		t.Error("the radio carried a topic that it may not")
+	draft := func(topic string, size int) client.Draft {
+		return client.Draft{Topic: []byte("alarm/" + topic), Payload: make([]byte, size)}
+	}
+	_, err := a.Write(t.Context(), draft("x/large", 501), draft("x/level", 1), draft("x/level", 2))
+	daemontest.Check(t, err)
+	limited := func() (n int) {
+		daemontest.Check(t, b.List(t.Context(), client.Query{Topic: []byte("alarm/x/")}, func(batch client.Batch) error {
+			n += len(batch.Facts)
+			return nil
+		}))
+		return n
+	}
+	hasPose, hasAlarms := tellMany(a, "pose/", 1), tellMany(a, "alarm/", 20)
+	daemontest.Until(t, "the alarms, by radio", func() bool { return hasAlarms(b) && b.Believes("alarm/x/level", []byte{0, 0}) })
+	if hasPose(b) || limited() != 1 {
+		t.Error("the radio carried another topic, a large payload or history")
 	}
 	cut.Store(false)
-	daemontest.Until(t, "the pose, by UDP", func() bool { return hasPoses(b) })
+	daemontest.Until(t, "the rest, by UDP", func() bool { return hasPose(b) && limited() == 3 })
 	if status, err := a.Status(t.Context()); err != nil || len(status.Robots) != 1 {
 		t.Errorf("want one robot, got %+v, %v", status.Robots, err)
 	}

@@ -93,6 +93,7 @@ func newLAN(t *testing.T) *machine {
 }
 
 func TestDiscoveryFollowsInterfacesAndAddresses(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, keys []secure.Key) {
 		lan, d := newLAN(t), transporttest.NewDriver(t)
 		machineA, a := boot(t, d, 1, Config{}, keys)
@@ -131,6 +132,7 @@ func TestDiscoveryFollowsInterfacesAndAddresses(t *testing.T) {
 }
 
 func TestTwoNetworksMakeOnePeer(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, keys []secure.Key) {
 		wired, wireless, d := newLAN(t), newLAN(t), transporttest.NewDriver(t)
 		machineA, a := boot(t, d, 1, Config{}, keys)

@@ -54,6 +54,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestARestartIsAContactAndSilenceALoss(t *testing.T) {
+	t.Parallel()
 	bothWays(t, func(t *testing.T, keys []secure.Key) {
 		d := transporttest.NewDriver(t)
 		a, b := d.Add(wire.NodeID{1}), d.Add(wire.NodeID{2})
