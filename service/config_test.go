@@ -64,6 +64,7 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 		`{"links": [{"kind": "tcp"}]}`:   "links[0]: kind",
 		`{"links": [{"peers": "a:1"}]}`:  "links[0].peers: must be a list",
 		`{"retention": [{"prefix":""}]}`: "retention[0]: needs",
+		`{"retention": [{"keep": 1}]}`:   "retention[0].prefix: missing",
 		`{"signers": [{"prefix":"t"}]}`:  "signers[0]: lists no keys",
 		strings.Repeat("[", 1<<20):       "over",
 	} {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +57,27 @@ func ReadConfig(r io.Reader) (c Config, err error) {
 		line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 		return c, fmt.Errorf("%w: line %d: %s", ErrConfig, line, cause)
 	}
-	return c, c.Validate()
+	return c, cmp.Or(requirePrefixes(text), c.Validate())
+}
+
+// requirePrefixes keeps a forgotten key from trimming, or refusing, every topic.
+func requirePrefixes(text []byte) error {
+	type rules []struct {
+		Prefix *string `json:"prefix"`
+	}
+	var c struct {
+		Retention rules `json:"retention"`
+		Signers   rules `json:"signers"`
+	}
+	err := json.Unmarshal(text, &c)
+	for key, list := range map[string]rules{"retention": c.Retention, "signers": c.Signers} {
+		for i, rule := range list {
+			if rule.Prefix == nil {
+				return fmt.Errorf(`%w: %s[%d].prefix: missing; "" is every topic`, ErrConfig, key, i)
+			}
+		}
+	}
+	return err
 }
 
 // explainJSON words a decoding error for someone who has not seen our Go types.

@@ -25,6 +25,10 @@ func ListLog(ctx context.Context, path string, q client.Query, each func(client.
 	}
 	s.loadRoster(log.Now())
 	st, err := s.openStream(q, true)
+	if err != nil {
+		return err
+	}
+	st.handsOver = false
 	for batch := (client.Batch{}); err == nil && !batch.CaughtUp; {
 		if batch, _, err = s.nextBatch(st, batch.Facts[:0]); err == nil {
 			err = cmp.Or(each(batch), ctx.Err())

@@ -85,10 +85,8 @@ type robot struct {
 }
 
 func (w *world) robot(name string) *robot {
-	probe := must(net.ListenPacket("udp", "127.0.0.1:0"))
-	defer probe.Close()
 	path := filepath.Join(must(os.MkdirTemp(w.dir, "")), "r")
-	r := &robot{Client: client.New(path + ".sock"), world: w, addr: probe.LocalAddr().String(), boot: 1, cfg: service.Config{
+	r := &robot{Client: client.New(path + ".sock"), world: w, boot: 1, cfg: service.Config{
 		Name: name, LogPath: path + ".log", SocketPath: path + ".sock", KeyPath: filepath.Join(w.dir, "fleet.key"),
 	}}
 	w.t.Cleanup(r.stop)
@@ -96,8 +94,8 @@ func (w *world) robot(name string) *robot {
 }
 
 func (r *robot) set(change func()) {
-	r.world.mu.Lock()
-	defer r.world.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	change()
 }
 
@@ -116,10 +114,13 @@ func (r *robot) Wall() (t time.Time, trusted bool) {
 	return t, trusted
 }
 
-// start restarts the service, calling these peers. Any robot may call it.
+// start restarts the service at a new address, in range of these running peers only.
 func (r *robot) start(peers ...*robot) *robot {
 	r.t.Helper()
 	r.stop()
+	probe := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	r.addr = probe.LocalAddr().String()
+	probe.Close()
 	udp := links.UDP{Listen: r.addr, Discover: new(false), BeaconMS: 200}
 	for _, p := range peers {
 		udp.Peers = append(udp.Peers, p.addr)

@@ -60,7 +60,7 @@ func (s *Service) problems(now tines.Tick) (all []client.Problem) {
 	add(fault != nil && !diskFull, "disk_fault", fmt.Sprint(fault),
 		"check the disk (dmesg, df), then run `tines log check "+s.cfg.LogPath+"`")
 	add(report.DamagedBytes > 0, "log_damaged", fmt.Sprintf("%d damaged bytes of the log were skipped at start", report.DamagedBytes),
-		"peers refill what they hold; replace the disk if the figure grows")
+		"peers refill what they hold, and the next compaction drops the damage; replace the disk if the figure grows")
 	add(report.SetAside != "", "log_replaced", "the log's header was unreadable, so the file was moved to "+report.SetAside,
 		"peers refill what they hold; check the disk, then delete that file")
 

@@ -42,6 +42,10 @@ func (s *Service) poll() (sleep time.Duration) {
 			next = max(next, now+faultPause)
 		}
 	}
+	if s.trust.newKey {
+		s.trust.newKey, next = false, now
+		s.noteFault(s.node.ReviewNotices(now))
+	}
 	if s.node.LastCursor() != before {
 		s.announceChange()
 		if s.log.Stats().Unsynced > syncBacklog {

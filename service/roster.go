@@ -94,7 +94,7 @@ func (s *Service) loadRoster(now tines.Tick) {
 }
 
 func (r *roster) meetingsDue(now tines.Tick) bool {
-	return r.unsaved && now-r.savedAt >= meetingsSpacing
+	return r.unsaved && now-r.savedAt >= meetingsSpacing || len(r.peers) > 0 && now-r.savedAt >= idleSync
 }
 
 // saveMeetings writes each robot's last meeting, in log time.

@@ -48,8 +48,7 @@ type self struct {
 	nonce     []byte // the payload of the boot fact, once that is written
 	keySpread bool
 	card      card
-	written   []byte
-	writtenAt tines.Tick
+	written   sighting // of the card
 }
 
 // introduce writes those of the node's own facts that are due. A write that
@@ -71,7 +70,7 @@ func (s *Service) introduce(now tines.Tick) {
 	}
 	faults := s.health.faults()
 	changed := !slices.Equal(faults, me.card.Faults)
-	if age := now - me.writtenAt; me.written == nil || age >= cardRenewal || changed && age >= cardSpacing {
+	if !me.written.within(now, cardRenewal) || changed && !me.written.within(now, cardSpacing) {
 		_ = s.writeCard(now, me.card)
 	}
 }
@@ -83,7 +82,8 @@ func (s *Service) writeCard(now tines.Tick, c card) error {
 		err = s.writeOwn(now, topicNode, payload)
 	}
 	if err == nil {
-		s.self.card, s.self.written, s.self.writtenAt = c, payload, now
+		s.self.card = c
+		s.self.written.note(now)
 	}
 	return err
 }

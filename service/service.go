@@ -138,6 +138,7 @@ func (s *Service) startNode() (err error) {
 	now := s.log.Now()
 	s.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) { s.trust.learnKey(&f.Observation) }))
 	s.trust.arriving = s.noteArrival
+	s.noteFault(s.node.ReviewNotices(now))
 	s.loadRoster(now)
 	s.introduce(now)
 	// On a full disk the service still starts, to serve reads and say what is wrong.
@@ -157,6 +158,8 @@ func (s *Service) Close() error { return s.close() }
 func (s *Service) shutDown() error {
 	s.stop()
 	s.tasks.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	now := s.log.Now()
 	s.notePeers()
 	s.saveMeetings(now)

@@ -142,7 +142,9 @@ func TestFilters(t *testing.T) {
 	same(t, "belief by prefix", string(must(a.Belief(t.Context(), client.Question{Topic: door})).Payload), "other")
 	w.eventually("a's view at b", func() bool { return b.believes("door/3") == "new" })
 	same(t, "self first", string(must(b.Belief(t.Context(), client.Question{Topic: door, SelfFirst: true})).Payload), "b")
-	b.observe("last", "word")
+	b.stop()
+	w.pass(time.Minute)
+	b.start().observe("last", "word")
 	b.start() // its own boot fact is now the youngest, and must not be believed
 	same(t, "belief on everything", string(must(b.Belief(t.Context(), client.Question{})).Payload), "word")
 }
@@ -154,6 +156,7 @@ func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 	a.start().observe("report", "1")
 	_, cursor := a.list(client.Query{})
 	a.observe("report", "2")
+	a.send(a, 7*day, "to itself")
 	must(a.Write(t.Context(), drafts(2000, "pose", 500)...))
 	w.eventually("compaction", func() bool { s := a.status().Store; return s.Compactions > 0 && s.FileBytes < 300_000 })
 	a.start()
@@ -177,13 +180,15 @@ func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 		sameList(t, "from another log's cursor", a.payloads(client.Query{Topic: []byte("report"), After: foreign}), "1", "2", "3")
 	}
 	var exported []string
-	check(service.ListLog(t.Context(), a.cfg.LogPath, client.Query{Topic: []byte("report"), After: cursor}, func(b client.Batch) error {
+	check(service.ListLog(t.Context(), a.cfg.LogPath, client.Query{After: cursor}, func(b client.Batch) error {
 		for _, f := range b.Facts {
-			exported = append(exported, f.Name+string(f.Payload))
+			if string(f.Topic) != "pose" {
+				exported = append(exported, f.Name+": "+string(f.Payload))
+			}
 		}
 		return nil
 	}))
-	sameList(t, "from the file", exported, "a2", "a3")
+	sameList(t, "from the file", exported, "a: 2", "a: to itself", "a: 3")
 }
 
 func TestStalledAndFloodingClientsHoldUpNoOther(t *testing.T) {

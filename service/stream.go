@@ -71,6 +71,8 @@ type stream struct {
 	observer tines.NodeID
 	after    tines.Cursor
 	end      tines.Cursor
+	// handsOver says that the reader acts on the mail that it is given.
+	handsOver bool
 }
 
 func (s *Service) openStream(q client.Query, once bool) (st *stream, err error) {
@@ -79,7 +81,7 @@ func (s *Service) openStream(q client.Query, once bool) (st *stream, err error) 
 	default:
 		return nil, badRequest(`select: must be "broadcasts", "inbox", "mail", "archive" or "everything"`)
 	}
-	st = &stream{Filter: q.Filter, topic: q.Topic, end: ^tines.Cursor(0)}
+	st = &stream{Filter: q.Filter, topic: q.Topic, end: ^tines.Cursor(0), handsOver: q.Select == client.Facts || q.Select == client.Inbox}
 	s.withNode(func(now tines.Tick) {
 		if s.log.Issued(tines.Cursor(q.After)) {
 			st.after = tines.Cursor(q.After)
@@ -135,7 +137,7 @@ func (s *Service) nextBatch(st *stream, facts []client.Fact) (batch client.Batch
 			changed = s.nextChange()
 		}
 		for i := range facts {
-			if facts[i].State == client.Ready && (st.Select == client.Facts || st.Select == client.Inbox) {
+			if facts[i].State == client.Ready && st.handsOver {
 				opened = true
 				s.noteFault(s.node.Opened(facts[i].ID))
 			}

@@ -29,7 +29,9 @@ type trust struct {
 	announced map[tines.NodeID][]client.Hex
 	// arriving hears of each of the service's own facts as it arrives.
 	arriving func(*tines.Observation)
-	message  []byte
+	// newKey says that notices which failed for want of a key deserve another look.
+	newKey  bool
+	message []byte
 }
 
 func newTrust(c *Config, id tines.NodeID, key ed25519.PrivateKey) *trust {
@@ -89,11 +91,13 @@ func (t *trust) learnKey(o *tines.Observation) {
 	keys := t.announced[o.Observer]
 	switch {
 	case string(o.Topic) != topicKey || len(o.Payload) != ed25519.PublicKeySize || hasKey(keys, o.Payload):
+		return
 	case idOfKey(o.Payload) == o.Observer:
 		t.announced[o.Observer] = []client.Hex{bytes.Clone(o.Payload)}
 	case len(keys) == 0 || idOfKey(keys[0]) != o.Observer: // a proven key has no rival
 		t.announced[o.Observer] = append(keys[max(len(keys)+1-maxKeysOfRobot, 0):], bytes.Clone(o.Payload))
 	}
+	t.newKey = true
 }
 
 func (t *trust) keysOf(id tines.NodeID) []client.Hex {

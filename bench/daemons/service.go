@@ -48,13 +48,13 @@ func idle(r *rig) {
 }
 
 func writes(r *rig) {
-	for _, c := range []struct{ n, clients, batch, topics, size int }{
-		{200_000, 1, 1000, 20, 64}, {200_000, 1, 100, 20, 64}, {200_000, 1, 1000, 200_000, 0},
-		{50_000, 1, 1000, 20, 1024}, {2000, 1, 1, 20, 64}, {32_000, 32, 1, 20, 64},
+	for _, c := range []struct{ n, clients, batch, topics, size, bound int }{
+		{200_000, 1, 1000, 20, 64, 0}, {200_000, 1, 100, 20, 64, 0}, {200_000, 1, 1000, 20, 64, 20_000}, {200_000, 1, 1000, 200_000, 0, 0},
+		{50_000, 1, 1000, 20, 1024, 0}, {2000, 1, 1, 20, 64, 0}, {32_000, 32, 1, 20, 64, 0},
 	} {
 		var times []time.Duration
 		for range *runs {
-			d, drafts := r.daemon("").start(), facts(c.n, c.topics, c.size)
+			d, drafts := r.daemon(fmt.Sprint(`"max_facts": `, c.bound)).start(), facts(c.n, c.topics, c.size)
 			times = append(times, timed(func() {
 				var clients sync.WaitGroup
 				for share := range slices.Chunk(drafts, c.n/c.clients) {
@@ -68,7 +68,7 @@ func writes(r *rig) {
 			}))
 			r.stopAll()
 		}
-		row(fmt.Sprintf("%d clients, batches of %d, %d topics, %d bytes", c.clients, c.batch, c.topics, c.size),
+		row(fmt.Sprintf("%d clients, batches of %d, %d topics, %d B, bound %d", c.clients, c.batch, c.topics, c.size, c.bound),
 			"%.0f durable a second", float64(c.n)/median(times).Seconds())
 	}
 }
@@ -92,8 +92,8 @@ func million(r *rig) {
 			took := timed(func() {
 				check(cmd.Start())
 				// A child's own peak starts from its parent's, so sample it instead.
-				for mb := peakMB(cmd); mb > 0; mb = peakMB(cmd) {
-					peak = mb
+				for procValue(cmd, "status", "VmHWM") > 0 {
+					peak = max(peak, peakMB(cmd))
 					time.Sleep(10 * time.Millisecond)
 				}
 				check(cmd.Wait())
@@ -133,17 +133,15 @@ func wear(r *rig) {
 	const span, rule = 60 * time.Second, `"retention": [{"prefix": "r7/", "keep_per_observer": 1}]`
 	var pairs sync.WaitGroup
 	for name, write := range map[string]func(*client.Client, context.Context, ...client.Draft) ([]wire.ID, error){
-		"synced poses": (*client.Client).Write, "poses with no_sync": (*client.Client).WriteNoSync, "no traffic": nil,
+		"synced poses": (*client.Client).Write, "poses with no_sync": (*client.Client).WriteNoSync,
 	} {
 		a, b := r.pair(rule)
 		pairs.Go(func() {
 			time.Sleep(6 * time.Second)
 			before, pages := must(a.Status(ctx)).Store, procValue(a.process, "io", "write_bytes")
 			for end, tick := time.Now().Add(span), time.Tick(200*time.Millisecond); time.Now().Before(end); <-tick {
-				if write != nil {
-					must(write(a.Client, ctx, facts(1, 1, 64)...))
-					must(write(b.Client, ctx, facts(1, 1, 64)...))
-				}
+				must(write(a.Client, ctx, facts(1, 1, 64)...))
+				must(write(b.Client, ctx, facts(1, 1, 64)...))
 			}
 			after, day := must(a.Status(ctx)).Store, float64(24*time.Hour/span)
 			row("a day of "+name, "%.0f syncs, %.0f MB to the log, %.0f MB as whole pages", float64(after.Syncs-before.Syncs)*day,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -128,7 +127,7 @@ func (d *demo) play() error {
 			return fmt.Errorf("step %d failed: %w", i+1, err)
 		}
 	}
-	io.WriteString(d.out, "\nThe fact and the order went from A to C, though the two never met.\n")
+	fmt.Fprint(d.out, "\nThe fact and the order went from A to C, though the two never met.\n")
 	return d.out.Flush()
 }
 

@@ -55,7 +55,7 @@ Run it again to add machines: it reuses DIR/fleet.key, and changes no file.`,
 			_ = emit(out, m, fmt.Sprintf("%s  %s  %s", m.ID, map[bool]string{true: "wrote", false: "kept "}[m.Created], m.Path))
 		}
 		if !out.json {
-			out.WriteString(`
+			fmt.Fprint(out, `
 Copy each file to its machine. With the package installed:
   sudo install -m 640 -g tines NAME.json /etc/tines/config.json && sudo systemctl restart tines
 Without it:

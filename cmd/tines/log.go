@@ -14,7 +14,9 @@ import (
 
 func logCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "log", Short: "Check a log file", Args: cobra.NoArgs, Example: "  tines log check"}
-	cmd.RunE = func(*cobra.Command, []string) error { return fmt.Errorf("%w: did you mean 'tines log check'?", errUsage) }
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return fmt.Errorf("%w: did you mean 'tines log check'?", errUsage)
+	}
 	cmd.AddCommand(withPrinter(&cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Verify every record of a log, and change nothing",

@@ -26,10 +26,16 @@ func newPrinter(w io.Writer, asJSON bool) *printer {
 	return &printer{Writer: bufio.NewWriterSize(w, 64<<10), json: asJSON}
 }
 
+func (p *printer) text(parts ...string) {
+	for _, s := range parts {
+		_, _ = p.WriteString(s)
+	}
+}
+
 // emit prints one line: v as JSON if that was asked for, or else text.
 func emit[T any](p *printer, v T, text string) error {
 	if !p.json {
-		p.WriteString(text)
+		p.text(text)
 	} else if err := json.MarshalWrite(p, v, json.Deterministic(true)); err != nil {
 		return err
 	}
@@ -51,11 +57,7 @@ func (p *printer) fact(f *client.Fact) error {
 	if p.hex {
 		payload = hex.EncodeToString(f.Payload)
 	}
-	for _, s := range []string{
-		escapeWord(f.Topic), "  ", payload, "  (", robotName(f.Name, f.Observer), ", ", ago(&client.Ago{MS: f.AgeMS, Uncertain: f.Uncertain}),
-	} {
-		p.WriteString(s)
-	}
+	p.text(escapeWord(f.Topic), "  ", payload, "  (", robotName(f.Name, f.Observer), ", ", ago(&client.Ago{MS: f.AgeMS, Uncertain: f.Uncertain}))
 	if f.To != nil {
 		fmt.Fprintf(p, ", to %s, %s, id %s", robotName(f.ToName, *f.To), stateText(f.State), f.ID)
 	}

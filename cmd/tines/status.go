@@ -54,7 +54,7 @@ func statusCommand() *cobra.Command {
 		defer stop()
 		for {
 			if !out.json && term.IsTerminal(int(os.Stdout.Fd())) {
-				out.WriteString(clearScreen)
+				fmt.Fprint(out, clearScreen)
 			}
 			err := show()
 			if err := out.Flush(); err != nil {

@@ -19,7 +19,7 @@ const (
 
 func (l *Log) compactIfDue(now wire.Tick) {
 	garbage := l.file.end() - dataStart - l.dir.liveBytes
-	if l.compacting || now < l.compactAfter || garbage < max(l.dir.liveBytes*7/8, minGarbage) {
+	if l.compacting || l.refusal != nil || now < l.compactAfter || garbage < max(l.dir.liveBytes*7/8, minGarbage) {
 		return
 	}
 	l.compacting = true
@@ -31,6 +31,7 @@ func (l *Log) compactIfDue(now wire.Tick) {
 		if err != nil {
 			l.compactAfter, l.stats.Fault = now+compactRetry, fmt.Errorf("cannot compact the log: %w", err)
 		}
+		l.compactIfDue(now) // much may have been deleted meanwhile
 	})
 }
 
