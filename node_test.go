@@ -57,10 +57,6 @@ func TestRelaysKeepWhatTheIDLeavesOut(t *testing.T) {
 	equal(t, string(got.Append(nil)), string(o.Append(nil)))
 }
 
-type votes map[string]int
-
-func (v votes) Step(f *tines.Fact) { v[string(f.Payload)]++ }
-
 func TestBeliefs(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{})
 	r.observe("door/3", "open")
@@ -83,7 +79,7 @@ func TestBeliefs(t *testing.T) {
 	equal(t, string(byPrefix.Payload), "other")
 	own, _ := r.Belief(r.now, []byte("door"), tines.SelfFirst)
 	equal(t, string(own.Payload), "mine")
-	all, latest := votes{}, votes{}
+	all, latest := tally{}, tally{}
 	r.FoldExact(r.now, []byte("door/3"), all)
 	r.FoldLatest(r.now, []byte("door"), latest)
 	equal(t, fmt.Sprint(all, latest), "map[drifted young:1 later:1 mine:1 open:1] map[later:1 mine:1 other:1]")
@@ -340,5 +336,26 @@ func TestCoreImports(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestMaxFrameCapsTheMTU(t *testing.T) {
+	for _, classic := range []bool{false, true} {
+		a, b := newRobot(t, 1, tines.Config{MaxFrame: 100, Classic: classic}), newRobot(t, 2, tines.Config{})
+		id := a.observe("map", string(make([]byte, tines.MaxPayload)))
+		a.link.events = []tines.LinkEvent{{Kind: tines.LinkContact, Addr: 2}}
+		for now := tines.Tick(0); now < 10_000; now += 10 {
+			for _, pair := range [][2]*robot{{a, b}, {b, a}} {
+				from, to := pair[0], pair[1]
+				must(from.Poll(now))
+				for _, e := range from.link.sent {
+					equal(t, from == b || len(e.Frame) <= 100, true)
+					e.Addr = tines.Addr(from.ID()[0])
+					to.link.events = append(to.link.events, e)
+				}
+				from.link.sent = nil
+			}
+		}
+		equal(t, b.Has(id), true)
 	}
 }
