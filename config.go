@@ -62,6 +62,9 @@ type Config struct {
 	QueueLen int
 	// EventQueue is the events kept for NextEvent: 64.
 	EventQueue int
+	// MaxFrame is the longest frame sent, whatever the transport's MTU: 1,500, and at
+	// least 85.
+	MaxFrame int
 }
 
 type (
@@ -133,6 +136,6 @@ func (c *Config) forExchange() exchange.Config {
 	return exchange.Config{
 		Transport: c.Transport, Peers: s.of(c.MaxPeers, 256, 8), Encounters: s.of(0, 4096, 16+s.capacity/8),
 		Queue: queue, Jobs: s.of(0, 4096, 16+queue.Max/2), Outbox: s.of(0, 2048, 4+queue.Max/4), Window: window,
-		Events: cmp.Or(max(c.EventQueue, 0), 64),
+		Events: cmp.Or(max(c.EventQueue, 0), 64), MaxFrame: min(max(cmp.Or(max(c.MaxFrame, 0), wire.MaxFrame), 85), wire.MaxFrame),
 	}
 }

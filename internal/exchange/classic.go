@@ -130,7 +130,7 @@ func (p *peer) hearFragment(f *wire.Frame) {
 	}
 	c.fragmentAt = x.now
 	if whole, done := p.partial.Add(&f.Frag); done {
-		if f.Obs.Parse(whole) != nil || !f.Frag.ID.Is(new(x.ledger.IDOf(&f.Obs))) {
+		if f.Obs.Parse(whole) != nil || x.ledger.IDOf(&f.Obs) != f.Frag.ID {
 			x.drop(p.addr, Malformed, 0)
 		} else {
 			p.hearObservation(&f.Obs)

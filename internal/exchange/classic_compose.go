@@ -152,7 +152,7 @@ func (p *peer) commitClassic() {
 type summary struct {
 	filter classic.Filter
 	root   uint64
-	bits   [wire.MaxFilter]byte
+	bits   []byte
 }
 
 func (m *summary) build(l *ledger.Ledger, salt uint32, size int) *wire.Summary {

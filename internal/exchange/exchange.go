@@ -5,6 +5,7 @@ package exchange
 import (
 	"errors"
 
+	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/custody"
 	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/internal/table"
@@ -38,8 +39,8 @@ type Config struct {
 	// Queue, Jobs and Outbox are for each peer.
 	Queue, Jobs, Outbox table.Size
 	// Window is the packets in flight to a peer: a power of two, at most 64.
-	Window int
-	Events int
+	Window           int
+	Events, MaxFrame int
 }
 
 // Traffic counts frames, and the bytes sent by purpose.
@@ -74,7 +75,7 @@ type Exchange struct {
 	unpacker wire.Unpacker
 	packer   wire.Packer
 	draft    draft
-	buffer   [wire.MaxFrame]byte
+	buffer   []byte
 	scratch  [wire.MaxRunsBytes]byte
 	asking   [wire.MaxAsks]uint64
 	summary  summary
@@ -86,6 +87,7 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 	x := &Exchange{
 		cfg: cfg, ledger: l, Events: newEvents(cfg.Events, cfg.Peers.Fixed), encounters: custody.NewEncounters(cfg.Encounters),
 		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
+		buffer: make([]byte, cfg.MaxFrame), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
 		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(wire.NameOf(&l.ID, 0)))),
 	}
 	for range cfg.Peers.Reserve() {

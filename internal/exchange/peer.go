@@ -72,7 +72,7 @@ func (p *peer) open(addr transport.Addr) {
 	x := p.x
 	x.counter++
 	p.contact = contact{
-		addr: addr, mtu: min(x.cfg.Transport.MTU(addr), wire.MaxFrame), lastHeard: x.now,
+		addr: addr, mtu: min(x.cfg.Transport.MTU(addr), x.cfg.MaxFrame), lastHeard: x.now,
 		nonce: uint16(wire.Mix(uint64(x.counter)<<32 ^ uint64(x.now))),
 	}
 	if profiler, ok := x.cfg.Transport.(transport.Profiler); ok {
@@ -101,7 +101,8 @@ func (p *peer) forget() {
 func (p *peer) restart(m mode) {
 	p.forget()
 	p.flight.reset(p.flight.next, p.profile.Rate, p.mtu)
-	p.mode, p.session = m, session{helloDue: true, roundAt: wire.Never, mailAt: wire.Never}
+	p.session = session{} // a filled-in literal this large would go on TinyGo's heap
+	p.mode, p.helloDue, p.roundAt, p.mailAt = m, true, wire.Never, wire.Never
 }
 
 func (p *peer) compose() []byte {

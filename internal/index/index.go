@@ -114,7 +114,8 @@ func (x *Index) Live(r Ref) bool {
 
 // Find returns the entry with that id, or 0.
 func (x *Index) Find(id *wire.ID) Slot {
-	for at := x.byID.Probe(uint32(id.Prefix())); at.Next(); {
+	at := x.byID.Probe(uint32(id.Prefix()))
+	for at.Next() {
 		if x.At(at.Slot).ID.Is(id) {
 			return at.Slot
 		}
@@ -124,7 +125,8 @@ func (x *Index) Find(id *wire.ID) Slot {
 
 // FindPrefix returns an entry whose id starts with prefix, or 0.
 func (x *Index) FindPrefix(prefix uint64) Slot {
-	for at := x.byID.Probe(uint32(prefix)); at.Next(); {
+	at := x.byID.Probe(uint32(prefix))
+	for at.Next() {
 		if x.At(at.Slot).ID.Prefix() == prefix {
 			return at.Slot
 		}

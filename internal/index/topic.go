@@ -55,7 +55,8 @@ func (x *Index) Topic(s Slot) *Topic { return x.topics.At(s) }
 
 // FindTopic returns the topic of that name, or 0.
 func (x *Index) FindTopic(name []byte) Slot {
-	for at := x.byName.Probe(hashTopic(name)); at.Next(); {
+	at := x.byName.Probe(hashTopic(name))
+	for at.Next() {
 		if slices.Equal(x.Topic(at.Slot).Name, name) {
 			return at.Slot
 		}

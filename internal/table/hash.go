@@ -4,7 +4,8 @@ import "math/bits"
 
 // Hash finds slots by a 32-bit hash. The caller checks each candidate:
 //
-//	for at := h.Probe(hash); at.Next(); { ... at.Slot ... }
+//	at := h.Probe(hash) // as a loop's own variable, TinyGo would put it on the heap
+//	for at.Next() { ... at.Slot ... }
 type Hash struct {
 	cells []cell
 	count int
