@@ -62,6 +62,7 @@ func (p *peer) Claim(tag uint32, history bool, since Tick) bool {
 	if history {
 		wait = maxWaitForHistory
 	}
+	wait = max(wait, 2*p.patience())
 	for _, other := range p.x.peers {
 		c := &other.claims
 		taken := now < c.latestUntil && (c.all || c.has(tag)) || history && now < c.historyUntil && c.has(tag)

@@ -68,6 +68,7 @@ func (p *peer) composePacket() []byte {
 // shows which of them were lost.
 func (p *peer) timeOut() {
 	f := &p.flight
+	p.helloDue = p.helloDue || !p.helloAcked && !p.greeted
 	for n := f.oldest; n != f.next; n++ {
 		if c := f.at(n); c.inFlight && (p.mode == modeOpening || f.span() == len(f.packets) && n == f.oldest) {
 			p.settle(c, f.mark(n), false, false)
@@ -192,15 +193,14 @@ func (p *peer) appendFacts(b []byte) []byte {
 // streamFact starts sending a fact in pieces if no packet could hold it whole.
 // It returns false if it had to give the fact up.
 func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
-	x, s := p.x, &p.stream
-	x.packer.Reset()
-	if _, fits := x.packer.Append(s.buffer[:0], p.mtu-wire.HeaderLen-3, o, how); fits {
+	s := &p.stream
+	if p.encodeStream(o, how, 0) <= p.mtu-wire.HeaderLen-3 {
 		return true
 	}
 	how.FullName = true
-	data, _ := x.packer.Append(s.buffer[:0], len(s.buffer), o, how)
+	size := p.encodeStream(o, how, 0)
 	t := p.queue.pop(source)
-	if !s.start(data, p.chunk(len(data)), p.queue.tickets.At(t).fact) {
+	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
 		p.queue.release(t)
 		return false
 	}
@@ -218,7 +218,10 @@ func (p *peer) chunk(size int) int {
 func (p *peer) appendPiece(b []byte) []byte {
 	s, d := &p.stream, &p.x.draft
 	i := bits.TrailingZeros64(s.unsent)
-	data := classic.Fragment(s.data, s.chunk, i)
+	data := p.piece(i)
+	if data == nil {
+		return b
+	}
 	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
 		d.crowded = true
 		return b
@@ -266,7 +269,7 @@ func (p *peer) commitPacket() {
 	f.sentAt = x.now
 
 	if d.told {
-		p.tellAt = x.now + max(100, 2*Tick(f.roundTrip)) + 4*p.crowdDelay()
+		p.tellAt = x.now + p.tellGap()
 	}
 	if d.history {
 		p.dataPackets = 0

@@ -8,6 +8,8 @@ import (
 
 const (
 	minTimeout = 25
+	// maxTimeout holds unless two frames take longer. A round trip beyond it is
+	// a crowd's doing, and says little of the next.
 	maxTimeout = 30_000
 	// reorderLimit is how many later packets show that one was lost.
 	reorderLimit = 3
@@ -33,19 +35,22 @@ type flight struct {
 	askedAt, sentAt Tick
 	// roundTrip and jitter are smoothed, in eighths of a ms.
 	roundTrip, jitter int64
-	measured          bool
-	backoff           uint8
+	// frameTime is the link's own estimate for a full frame, or 0.
+	frameTime Tick
+	measured  bool
+	backoff   uint8
 }
 
 func (f *flight) reset(number uint16, rate, mtu int) {
 	clear(f.packets)
-	guess := int64(160)
+	guess, frameTime := int64(160), int64(0)
 	if rate > 0 {
-		guess = 10 + 1000*int64(mtu+64)/int64(rate)
+		frameTime = 1 + 1000*int64(mtu)/int64(rate)
+		guess = 10 + frameTime*5/4
 	}
 	*f = flight{
 		packets: f.packets, oldest: number, next: number, window: min(len(f.packets), 32),
-		roundTrip: 8 * guess, jitter: 3 * guess,
+		roundTrip: 8 * guess, jitter: 3 * guess, frameTime: Tick(frameTime),
 	}
 }
 
@@ -58,19 +63,21 @@ func (f *flight) span() int { return int(f.next - f.oldest) }
 
 // timeout is how long an answer may take.
 func (f *flight) timeout() Tick {
-	return Tick(min(max(f.roundTrip+max(4*f.jitter, f.roundTrip/4), 8*minTimeout)/8, maxTimeout))
+	return min(Tick(max(f.roundTrip+max(4*f.jitter, f.roundTrip/4), 8*minTimeout)/8), f.longest())
 }
+
+func (f *flight) longest() Tick { return max(maxTimeout, 2*f.frameTime) }
 
 // deadline is when to ask after the packets in flight.
 func (f *flight) deadline() Tick {
 	if f.span() == 0 {
 		return wire.Never
 	}
-	return f.sentAt + min(f.timeout()<<(f.backoff/2), maxTimeout)
+	return f.sentAt + min(f.timeout()<<(f.backoff/2), 2*f.longest())
 }
 
 func (f *flight) sample(elapsed Tick) {
-	rtt := 8 * int64(min(elapsed, maxTimeout))
+	rtt := 8 * int64(min(elapsed, f.longest()))
 	if !f.measured {
 		f.roundTrip, f.jitter, f.measured = rtt, rtt/2, true
 		return

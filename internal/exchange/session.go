@@ -175,7 +175,20 @@ func (p *peer) checkAt() Tick {
 }
 
 // crowdDelay spaces out what every pair in range would otherwise say at once.
-func (p *peer) crowdDelay() Tick { return Tick(p.flight.roundTrip) * Tick(max(len(p.x.peers)-2, 0)) }
+func (p *peer) crowdDelay() Tick { return 4 * p.pace() * Tick(max(len(p.x.peers)-2, 0)) }
+
+// tellGap is the least time between two reports of relayed facts.
+func (p *peer) tellGap() Tick {
+	return max(4*p.pace(), min(100*Tick(len(p.x.peers)), 1000)) + 4*p.crowdDelay()
+}
+
+// pace is about the time that a frame takes.
+func (p *peer) pace() Tick {
+	if p.flight.frameTime > 0 {
+		return p.flight.frameTime
+	}
+	return Tick(p.flight.roundTrip / 8)
+}
 
 // mayDeliver reports whether facts and mail may go: not before the node has
 // heard how long it was off.
