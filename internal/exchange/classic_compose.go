@@ -41,7 +41,10 @@ func (p *peer) composeClassic() []byte {
 	}
 	s := &p.stream
 	i := bits.TrailingZeros64(s.unsent)
-	frag := wire.Frag{ID: s.id, Index: uint8(i), Count: s.count, Data: classic.Fragment(s.data, s.chunk, i)}
+	frag := wire.Frag{ID: s.id, Index: uint8(i), Count: s.count, Data: p.piece(i)}
+	if frag.Data == nil {
+		return nil
+	}
 	if d.classic.fragment = true; s.ticket != 0 {
 		d.factBytes = len(frag.Data)
 	} else {
@@ -67,7 +70,8 @@ func (p *peer) frameOrStream(o *wire.Observation, s Slot) []byte {
 	if wire.HeaderLen+o.Len() <= p.mtu {
 		return o.Append(wire.AppendHeader(x.buffer[:0], wire.TagObs, &x.ledger.ID))
 	}
-	p.stream.start(o.Append(p.stream.buffer[:0]), p.mtu-wire.FragOverhead, x.ledger.Ref(s))
+	p.encodeStream(o, wire.Packing{}, 0)
+	p.stream.start(p.mtu-wire.FragOverhead, x.ledger.Ref(s))
 	p.stream.id = x.ledger.At(s).ID
 	return nil
 }

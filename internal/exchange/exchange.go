@@ -70,16 +70,17 @@ type Exchange struct {
 	counter   uint32 // for salts and nonces
 
 	// Working space, shared by all peers.
-	in       wire.Frame
-	item     wire.Item
-	unpacker wire.Unpacker
-	packer   wire.Packer
-	draft    draft
-	buffer   []byte
-	scratch  [wire.MaxRunsBytes]byte
-	asking   [wire.MaxAsks]uint64
-	summary  summary
-	differ   differ
+	in           wire.Frame
+	item         wire.Item
+	unpacker     wire.Unpacker
+	packer       wire.Packer
+	draft        draft
+	buffer       []byte
+	scratch      [wire.MaxRunsBytes]byte
+	asking       [wire.MaxAsks]uint64
+	summary      summary
+	differ       differ
+	sharedStream *streamBuffer
 }
 
 // New returns an exchange, and makes it the ledger's listener.
@@ -89,6 +90,9 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
 		buffer: make([]byte, cfg.MaxFrame), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
 		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(wire.NameOf(&l.ID, 0)))),
+	}
+	if cfg.Peers.Fixed {
+		x.sharedStream = new(streamBuffer)
 	}
 	for range cfg.Peers.Reserve() {
 		x.idle = append(x.idle, newPeer(x))
@@ -145,7 +149,9 @@ func (x *Exchange) send(p *peer) bool {
 	x.draft.reset()
 	frame := p.compose()
 	if p.busy = false; frame == nil {
-		p.wake = max(p.nextTimer(), x.now+1)
+		if p.wake = max(p.nextTimer(), x.now+1); x.draft.streamEnded {
+			p.wake = 0
+		}
 		return false
 	}
 	err := x.cfg.Transport.Send(p.addr, frame)

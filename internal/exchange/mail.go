@@ -64,16 +64,15 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		} else if o, copies := p.loadLetter(s); o == nil {
 			continue
 		} else {
-			entry := l.Letter(s).Entry
-			x.item.Mail = wire.Mail{Obs: *o, Copies: copies, Uncertain: l.Uncertain(entry)}
+			uncertain := l.Uncertain(l.Letter(s).Entry)
 			size := wire.MailOverhead + o.Len()
 			if len(b)+size > p.mtu {
 				if d.crowded = true; wire.HeaderLen+3+size > p.mtu && !p.stream.active() {
-					p.streamLetter(s, x.item.Mail.Append(p.stream.buffer[:0]))
+					p.streamLetter(s, p.encodeStream(o, wire.Packing{Uncertain: uncertain}, copies))
 				}
 				break
 			}
-			b = x.item.Mail.Append(b)
+			b = x.mailItem(o, copies, uncertain).Append(b)
 		}
 		p.desk.Sent(s, body)
 		d.letters[d.letterCount] = s
@@ -82,9 +81,14 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 	return b
 }
 
-func (p *peer) streamLetter(s Slot, item []byte) {
+func (x *Exchange) mailItem(o *wire.Observation, copies uint8, uncertain bool) *wire.Mail {
+	x.item.Mail = wire.Mail{Obs: *o, Copies: copies, Uncertain: uncertain}
+	return &x.item.Mail
+}
+
+func (p *peer) streamLetter(s Slot, size int) {
 	l := p.x.ledger
-	if p.stream.start(item, p.chunk(len(item)), l.Ref(l.Letter(s).Entry)) {
+	if p.stream.start(p.chunk(size), l.Ref(l.Letter(s).Entry)) {
 		p.desk.Sent(s, true)
 	} else {
 		p.desk.Skip(s)

@@ -1,11 +1,5 @@
 package exchange
 
-import (
-	"github.com/tines/tines/internal/classic"
-	"github.com/tines/tines/internal/index"
-	"github.com/tines/tines/wire"
-)
-
 // outbox is small items that are resent until they arrive. One that finds no
 // room is dropped, and the peer asks again.
 type outbox struct {
@@ -56,31 +50,4 @@ func (o *outbox) settle(packet uint8, arrived bool) {
 		kept = append(kept, item)
 	}
 	o.items = kept
-}
-
-// stream is the one observation that is crossing to a peer in pieces.
-type stream struct {
-	data  []byte
-	chunk int
-	count uint8
-	// unsent and unacked have a bit for each piece.
-	unsent, unacked uint64
-	number          uint8
-	// fact is what it carries, and ticket its place in the queue unless it is mail.
-	fact    index.Ref
-	ticket  Slot
-	id      wire.ID
-	refused bool
-	buffer  [wire.MaxItem]byte
-}
-
-func (s *stream) active() bool { return s.unacked != 0 }
-
-// start cuts data, which is in the buffer, into chunks, and reports whether it can.
-func (s *stream) start(data []byte, chunk int, fact index.Ref) bool {
-	s.data, s.chunk, s.count, s.fact, s.ticket = data, chunk, uint8(classic.Cut(len(data), chunk)), fact, 0
-	s.unsent = 1<<s.count - 1
-	s.unacked, s.refused = s.unsent, false
-	s.number++
-	return s.active()
 }

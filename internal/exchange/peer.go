@@ -62,6 +62,9 @@ func newPeer(x *Exchange) *peer {
 		outbox: outbox{items: make([]smallItem, 0, x.cfg.Outbox.Reserve()), limit: x.cfg.Outbox.Max},
 		knows:  table.NewSet(l.Sizes.Sources), classic: newClassicState(l.Sizes.Entries, x.cfg.Queue),
 	}
+	if p.stream.buffer = x.sharedStream; !x.cfg.Peers.Fixed {
+		p.stream.buffer = new(streamBuffer)
+	}
 	p.agenda = reconcile.NewAgenda(l.Index, reconcile.Peer{
 		Offer: p.Offer, Knows: p.Knows, Claim: p.Claim, ClaimAll: p.ClaimAll, HasRoom: p.HasRoom,
 	}, x.cfg.Jobs)
@@ -212,7 +215,9 @@ type draft struct {
 	// crowded says that something did not fit. If an ack is all that is in its way,
 	// the ack goes alone.
 	crowded bool
-	classic classicDraft
+	// streamEnded says that a stream was given up, so something else may go now.
+	streamEnded bool
+	classic     classicDraft
 }
 
 func (d *draft) reset() { *d = draft{} }

@@ -20,6 +20,9 @@ func New(cfg Config) *Ledger {
 // Open indexes what the store holds. Only a failed read is an error: whatever
 // it could not write is written later, so a read-only or full store opens too.
 func (l *Ledger) Open() error {
+	if _, held := l.Store.Next(0); !held {
+		return nil
+	}
 	var old downtime.Eras
 	if err := l.openEras(&old); err != nil {
 		return err

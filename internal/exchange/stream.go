@@ -1,0 +1,85 @@
+package exchange
+
+import (
+	"github.com/tines/tines/internal/classic"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/wire"
+)
+
+// stream is the one observation that is crossing to a peer in pieces.
+type stream struct {
+	form        form
+	size, chunk int
+	count       uint8
+	// unsent and unacked have a bit for each piece.
+	unsent, unacked uint64
+	number          uint8
+	// fact is what it carries, and ticket its place in the queue unless it is mail.
+	fact    index.Ref
+	ticket  Slot
+	id      wire.ID
+	refused bool
+	buffer  *streamBuffer
+}
+
+// form is what it takes, beside its record, to encode an observation the same again.
+type form struct {
+	ageMS  uint64
+	how    wire.Packing
+	copies uint8
+}
+
+// streamBuffer holds a stream's bytes. Where RAM is fixed all peers share one, and
+// a stream that finds it taken fills it again from the store.
+type streamBuffer struct {
+	owner *stream
+	bytes [wire.MaxItem]byte
+}
+
+func (s *stream) active() bool { return s.unacked != 0 }
+
+// start cuts what has been encoded into chunks, and reports whether it can.
+func (s *stream) start(chunk int, fact index.Ref) bool {
+	s.chunk, s.count, s.fact, s.ticket = chunk, uint8(classic.Cut(s.size, chunk)), fact, 0
+	s.unsent = 1<<s.count - 1
+	s.unacked, s.refused = s.unsent, false
+	s.number++
+	return s.active()
+}
+
+// encodeStream puts o in the stream's buffer, and returns its length.
+func (p *peer) encodeStream(o *wire.Observation, how wire.Packing, copies uint8) int {
+	x, s := p.x, &p.stream
+	b := s.buffer.bytes[:0]
+	switch {
+	case p.mode == modeClassic:
+		b = o.Append(b)
+	case o.Addressed:
+		b = x.mailItem(o, copies, how.Uncertain).Append(b)
+	default:
+		x.packer.Reset()
+		b, _ = x.packer.Append(b, cap(b), o, how)
+	}
+	s.form, s.size, s.buffer.owner = form{o.AgeMS, how, copies}, len(b), s
+	return s.size
+}
+
+// piece returns a piece of the stream. If its bytes are neither in the buffer nor
+// any longer in the store, it ends the stream and returns nil.
+func (p *peer) piece(i int) []byte {
+	l, s := p.x.ledger, &p.stream
+	if s.buffer.owner != s && l.Live(s.fact) {
+		if o := l.Load(p.x.now, s.fact.Slot); o != nil {
+			o.AgeMS = s.form.ageMS
+			p.encodeStream(o, s.form.how, s.form.copies)
+		}
+	}
+	if s.buffer.owner == s {
+		return classic.Fragment(s.buffer.bytes[:s.size], s.chunk, i)
+	}
+	if s.unsent, s.unacked = 0, 0; s.ticket != 0 && p.mode != modeClassic {
+		p.queue.release(s.ticket)
+	}
+	p.x.draft.streamEnded = true
+	return nil
+}
