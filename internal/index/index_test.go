@@ -10,15 +10,13 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-type noRules struct{}
-
-func (noRules) Settings([]byte) Settings { return Settings{} }
+func noRules([]byte) Settings { return Settings{} }
 
 func TestIndexAgreesWithAScan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := table.Size{Max: 30, Fixed: true}
 		ghosts := rapid.SampledFrom([]int{2, 200}).Draw(t, "ghosts")
-		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, noRules{})
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, noRules)
 		held, seen := map[Slot]wire.Observation{}, map[[2]uint64]bool{}
 		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 1<<12), 50, 300).Draw(t, "steps") {
 			o := wire.Observation{Observer: wire.NodeID{byte(n % 2)}, Seq: n / 2 % 64, Topic: []byte{byte(n / 128 % 3)}}

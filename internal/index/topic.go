@@ -10,7 +10,7 @@ import (
 )
 
 // Rules gives a new topic its settings.
-type Rules interface{ Settings(topic []byte) Settings }
+type Rules func(topic []byte) Settings
 
 // Settings is how the node treats one topic.
 type Settings struct {
@@ -93,7 +93,7 @@ func (x *Index) topicFor(name []byte) Slot {
 	if s == 0 {
 		if s = x.topics.Take(); s != 0 {
 			t := x.Topic(s)
-			*t = Topic{Name: append(t.Name[:0], name...), Settings: x.topicRules.Settings(name)}
+			*t = Topic{Name: append(t.Name[:0], name...), Settings: x.topicRules(name)}
 			x.byName.Add(hashTopic(name), s)
 			x.alphabet.Insert(alphabetOrder{x}, s)
 		}

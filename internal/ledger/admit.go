@@ -195,9 +195,9 @@ func (l *Ledger) replace(s Slot) bool {
 		e.Key = key
 		l.Listener.Added(s)
 	} else {
-		l.mail.byKey.Remove(keyOrder{l}, e.Letter)
+		l.mail.byKey.Remove(keyOrder{&l.mail}, e.Letter)
 		e.Key = key
-		l.mail.byKey.Insert(keyOrder{l}, e.Letter)
+		l.mail.byKey.Insert(keyOrder{&l.mail}, e.Letter)
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"math"
 
+	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -30,6 +31,7 @@ type Letter struct {
 const notDue = math.MaxInt64
 
 type letters struct {
+	index                 *index.Index
 	pool                  table.Pool[Letter]
 	byKey, byAbout, byDue table.Tree
 	// outgoing is the letters that are on their way to another node, and spent
@@ -70,20 +72,20 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 		Signed: o.Signature.Present(), Copies: marks.Copies, flags: marks.Flags, lifetime: capAge(o.LifetimeMS), due: notDue,
 	}
 	l.At(entry).Letter = s
-	l.mail.byKey.Insert(keyOrder{l}, s)
+	l.mail.byKey.Insert(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
 		about := wire.ID(o.Payload)
 		letter.about = about.Prefix()
-		l.mail.byAbout.Insert(aboutOrder{l}, s)
+		l.mail.byAbout.Insert(aboutOrder{&l.mail}, s)
 	}
 }
 
 func (l *Ledger) removeLetter(s Slot) {
 	letter := l.Letter(s)
 	l.schedule(s, notDue)
-	l.mail.byKey.Remove(keyOrder{l}, s)
+	l.mail.byKey.Remove(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
-		l.mail.byAbout.Remove(aboutOrder{l}, s)
+		l.mail.byAbout.Remove(aboutOrder{&l.mail}, s)
 	}
 	l.mail.outgoing.Remove(s)
 	l.mail.spent.Remove(s)
@@ -148,35 +150,35 @@ func (l *Ledger) schedule(s Slot, due int64) {
 		return
 	}
 	if letter.due != notDue {
-		l.mail.byDue.Remove(dueOrder{l}, s)
+		l.mail.byDue.Remove(dueOrder{&l.mail}, s)
 	}
 	if letter.due = due; due != notDue {
-		l.mail.byDue.Insert(dueOrder{l}, s)
+		l.mail.byDue.Insert(dueOrder{&l.mail}, s)
 	}
 }
 
-type keyOrder struct{ l *Ledger }
+type keyOrder struct{ m *letters }
 
-func (o keyOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byKey }
+func (o keyOrder) Links(s Slot) *table.Links { return &o.m.pool.At(s).byKey }
 func (o keyOrder) Update(Slot)               {}
 func (o keyOrder) Less(a, b Slot) bool {
-	return o.l.At(o.l.Letter(a).Entry).Key < o.l.At(o.l.Letter(b).Entry).Key
+	return o.m.index.At(o.m.pool.At(a).Entry).Key < o.m.index.At(o.m.pool.At(b).Entry).Key
 }
 
-type aboutOrder struct{ l *Ledger }
+type aboutOrder struct{ m *letters }
 
-func (o aboutOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byAbout }
+func (o aboutOrder) Links(s Slot) *table.Links { return &o.m.pool.At(s).byAbout }
 func (o aboutOrder) Update(Slot)               {}
 func (o aboutOrder) Less(a, b Slot) bool {
-	p, q := o.l.Letter(a).about, o.l.Letter(b).about
+	p, q := o.m.pool.At(a).about, o.m.pool.At(b).about
 	return p < q || p == q && a < b
 }
 
-type dueOrder struct{ l *Ledger }
+type dueOrder struct{ m *letters }
 
-func (o dueOrder) Links(s Slot) *table.Links { return &o.l.Letter(s).byDue }
+func (o dueOrder) Links(s Slot) *table.Links { return &o.m.pool.At(s).byDue }
 func (o dueOrder) Update(Slot)               {}
 func (o dueOrder) Less(a, b Slot) bool {
-	p, q := o.l.Letter(a).due, o.l.Letter(b).due
+	p, q := o.m.pool.At(a).due, o.m.pool.At(b).due
 	return p < q || p == q && a < b
 }

@@ -88,13 +88,13 @@ func (l *Ledger) NextDue() wire.Tick {
 	if l.mail.byDue == 0 {
 		return wire.Never
 	}
-	return wire.Tick(max(l.Letter(l.mail.byDue.First(dueOrder{l})).due, 0))
+	return wire.Tick(max(l.Letter(l.mail.byDue.First(dueOrder{&l.mail})).due, 0))
 }
 
 // Advance brings every letter up to date with the time.
 func (l *Ledger) Advance(now wire.Tick) {
 	for l.mail.byDue != 0 && l.NextDue() <= now {
-		l.review(now, l.mail.byDue.First(dueOrder{l}))
+		l.review(now, l.mail.byDue.First(dueOrder{&l.mail}))
 	}
 }
 

@@ -132,7 +132,7 @@ func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
 
 // ApplyNotices acts on every live notice again.
 func (l *Ledger) ApplyNotices(now wire.Tick) {
-	for s := l.mail.byAbout.First(aboutOrder{l}); s != 0; s = l.mail.byAbout.After(aboutOrder{l}, s) {
+	for s := l.mail.byAbout.First(aboutOrder{&l.mail}); s != 0; s = l.mail.byAbout.After(aboutOrder{&l.mail}, s) {
 		if letter := l.Letter(s); !l.expired(now, letter) {
 			if o := l.Load(now, letter.Entry); o != nil {
 				l.applyNotice(now, l.Spare.Set(o))

@@ -13,7 +13,8 @@ func New(cfg Config) *Ledger {
 		Config: cfg, nextFact: cfg.FirstSeq, nextMail: cfg.FirstSeq ^ wire.MailRange,
 		mail: newLetters(cfg.Letters), notes: newNotes(cfg.Sizes.Sources), trimming: newTrimming(cfg.Sizes.Topics),
 	}
-	l.Index = index.New(cfg.Sizes, l)
+	l.Index = index.New(cfg.Sizes, l.Settings)
+	l.mail.index = l.Index
 	return l
 }
 
