@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/tines/tines/client"
@@ -36,5 +37,35 @@ func BenchmarkCatchUp(b *testing.B) {
 		r := a.robot("b").start(a)
 		r.eventually("the catch-up", func() bool { return must(r.Len(b.Context())) > benchFacts })
 		r.stop()
+	}
+}
+
+func BenchmarkMailThousand(b *testing.B) {
+	w := newWorldFor(b)
+	from, to, batch := w.robot("from").start(), w.robot("to"), make([]client.Draft, 1000)
+	to.meet(from)
+	for i := range batch {
+		batch[i] = client.Letter("to", day, []byte("task"), make([]byte, 64))
+	}
+	for b.Loop() {
+		for _, id := range must(from.Write(b.Context(), batch...)) {
+			must(from.Await(b.Context(), id))
+		}
+	}
+	sender, recipient := from.status(), to.status()
+	b.ReportMetric(float64(sender.Store.Syncs+recipient.Store.Syncs)/float64(b.N), "syncs/op")
+	b.ReportMetric(float64(sender.Traffic.FramesSent+recipient.Traffic.FramesSent)/float64(b.N), "frames/op")
+}
+
+func BenchmarkStartWithAMillion(b *testing.B) {
+	a, batch := benchRobot(b), drafts(benchFacts, "", 64)
+	for i := range batch {
+		batch[i].Topic = fmt.Appendf(nil, "r7/d/%07d", i%20)
+	}
+	for range 9 {
+		must(a.Write(b.Context(), batch...))
+	}
+	for b.Loop() {
+		a.start()
 	}
 }

@@ -128,8 +128,10 @@ func (l *losses) Trimmed(topic []byte) {
 }
 
 func (l *losses) Refused(topic []byte) {
-	l.refused++
-	l.of(topic).Refused++
+	if !isOwn(topic) {
+		l.refused++
+		l.of(topic).Refused++
+	}
 }
 
 func (l *losses) of(topic []byte) *client.TopicLosses {

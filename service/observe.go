@@ -47,7 +47,7 @@ func (c *session) observe(req *client.Request) written {
 	}
 	w.ids = make([]tines.ID, 0, len(drafts))
 	for slice := range slices.Chunk(drafts, writeSlice) {
-		c.withNode(func(now tines.Tick) {
+		c.withSlice(func(now tines.Tick) {
 			for _, d := range slice {
 				id, err := c.node.Write(now, d)
 				if err != nil {
@@ -121,8 +121,9 @@ func (c *session) answerWrites() {
 	if len(c.pending) == 0 {
 		return
 	}
-	persist := c.log.Flush
-	if slices.ContainsFunc(c.pending, func(w written) bool { return !w.noSync && len(w.ids) > 0 }) {
+	// A flood waits here, or the log would have to sync while it holds up everyone.
+	persist, flood := c.log.Flush, c.log.Stats().Unsynced > syncBacklog
+	if flood || slices.ContainsFunc(c.pending, func(w written) bool { return !w.noSync && len(w.ids) > 0 }) {
 		persist = c.sync
 	}
 	err := persist()

@@ -1,6 +1,9 @@
 package service
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 const (
 	// pollBurst is how many polls may pass before clients get a turn.
@@ -18,6 +21,7 @@ func (s *Service) pump() {
 	for s.ctx.Err() == nil {
 		sleep := s.poll()
 		if sleep == 0 {
+			runtime.Gosched() // as in withSlice
 			continue
 		}
 		timer.Reset(sleep)

@@ -125,7 +125,7 @@ func (s *Service) notePeers() {
 // at most limit slices of the stream, if that is above 0.
 func (s *Service) readStream(ctx context.Context, limit int) {
 	for more := true; more && ctx.Err() == nil; limit-- {
-		s.withNode(func(now tines.Tick) {
+		s.withSlice(func(now tines.Tick) {
 			s.roster.read, more = s.scanSlice(now, s.roster.read, s.node.Next, func(f *tines.Fact) bool {
 				s.hear(now, f)
 				return true

@@ -12,6 +12,7 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"runtime"
 	"sync"
 	"time"
 
@@ -176,6 +177,13 @@ func (s *Service) withNode(f func(now tines.Tick)) {
 		s.announceChange()
 		s.wake.raise()
 	}
+}
+
+// withSlice is withNode for one part of a long job. It lets in whoever waits,
+// which a mutex alone does only after a millisecond.
+func (s *Service) withSlice(f func(now tines.Tick)) {
+	s.withNode(f)
+	runtime.Gosched()
 }
 
 func (s *Service) announceChange() {

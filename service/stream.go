@@ -44,7 +44,7 @@ func (s *Service) scan(ctx context.Context, next stepper, visit func(*tines.Fact
 	var after, end tines.Cursor
 	s.withNode(func(tines.Tick) { end = s.node.LastCursor() })
 	for more := true; more && after < end && ctx.Err() == nil; {
-		s.withNode(func(now tines.Tick) {
+		s.withSlice(func(now tines.Tick) {
 			after, more = s.scanSlice(now, after, next, func(f *tines.Fact) bool { visit(f); return true })
 		})
 	}
@@ -122,8 +122,8 @@ func (s *Service) nextBatch(st *stream, facts []client.Fact) (batch client.Batch
 	if st.Select == client.Inbox || st.Select == client.Mail {
 		next = s.node.NextMail
 	}
-	opened := false
-	s.withNode(func(now tines.Tick) {
+	var opened tines.Cursor
+	s.withSlice(func(now tines.Tick) {
 		s.readCards(now)
 		size := 0
 		after, more := s.scanSlice(now, st.after, next, func(f *tines.Fact) bool {
@@ -138,14 +138,17 @@ func (s *Service) nextBatch(st *stream, facts []client.Fact) (batch client.Batch
 		}
 		for i := range facts {
 			if facts[i].State == client.Ready && st.handsOver {
-				opened = true
+				opened = tines.Cursor(facts[i].Cursor)
 				s.noteFault(s.node.Opened(facts[i].ID))
 			}
 		}
 	})
 	// Were a power cut to lose an order that had been handed over, it would come again.
-	if opened {
-		err = s.sync()
+	// Mail that is on disk is handed over even if the note of that cannot be.
+	if opened != 0 && s.log.Stats().Unsynced > 0 {
+		if err = s.sync(); s.log.Durable(opened) {
+			err = nil
+		}
 	}
 	batch.Facts, batch.Cursor = facts, client.Cursor(st.after)
 	return batch, changed, err

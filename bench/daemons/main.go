@@ -1,7 +1,7 @@
 // Command daemons measures real tines services, as processes with logs on disk,
 // beside a NATS JetStream mirror. It needs Linux, and sends only to loopback.
 //
-//	go -C bench/daemons run . [catchup latency idle writes million wear commands]
+//	go -C bench/daemons run . [catchup latency idle writes mail million wear commands]
 //
 // It is a module of its own, so that tines does not depend on NATS.
 package main
@@ -27,7 +27,7 @@ var benchmarks = []struct {
 	run  func(*rig)
 }{
 	{"catchup", catchUp}, {"latency", latency}, {"idle", idle}, {"writes", writes},
-	{"million", million}, {"wear", wear}, {"commands", commands},
+	{"mail", mail}, {"million", million}, {"wear", wear}, {"commands", commands},
 }
 
 func main() {

@@ -31,19 +31,41 @@ func latency(r *rig) {
 	}
 	slices.Sort(delays)
 	row("from Observe to the peer's watcher", "%.2f ms (99th percentile %.2f ms)", ms(median(delays)), ms(delays[len(delays)*99/100]))
+	stop()
+
+	flooded, flood := r.daemon(`"max_facts": 100000`).start(), facts(5000, 20, 64)
+	flooding, stopFlood := context.WithCancel(ctx)
+	defer stopFlood()
+	go func() {
+		for flooding.Err() == nil {
+			_, _ = flooded.WriteNoSync(flooding, flood...)
+		}
+	}()
+	for i := range delays {
+		time.Sleep(5 * time.Millisecond)
+		delays[i] = timed(func() { must(flooded.Belief(ctx, client.Question{Topic: flood[0].Topic})) })
+	}
+	slices.Sort(delays)
+	row("a Belief while another client floods", "%.2f ms (99th percentile %.2f ms)", ms(median(delays)), ms(delays[len(delays)*99/100]))
 }
 
+// idle counts the 20 ms periods in which a service ran at all. Each wake-up costs
+// several context switches, most of them the Go runtime's monitor thread.
 func idle(r *rig) {
-	const span = 20
+	const span = 20 * time.Second
 	alone := r.daemon("").start()
-	a, b := r.pair("")
+	_, paired := r.pair("")
 	time.Sleep(6 * time.Second)
-	daemons, names := []*daemon{alone, a, b}, []string{"alone", "called by a peer", "calling a peer"}
-	sleeps := func(d *daemon) int { return procValue(d.process, "task/*/status", "voluntary_ctxt_switches") }
-	before := []int{sleeps(alone), sleeps(a), sleeps(b)}
-	time.Sleep(span * time.Second)
-	for i, d := range daemons {
-		row("thread wake-ups a second, "+names[i], "%.1f", float64(sleeps(d)-before[i])/span)
+	for name, d := range map[string]*daemon{"alone": alone, "with a peer in range": paired} {
+		switches := func() int { return procValue(d.process, "task/*/status", "voluntary_ctxt_switches") }
+		first, wakes := switches(), 0
+		last := first
+		for end := time.Now().Add(span); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+			if now := switches(); now != last {
+				last, wakes = now, wakes+1
+			}
+		}
+		row(name, "%.1f wake-ups a second (%.0f context switches)", float64(wakes)/span.Seconds(), float64(last-first)/span.Seconds())
 	}
 }
 
@@ -70,6 +92,29 @@ func writes(r *rig) {
 		}
 		row(fmt.Sprintf("%d clients, batches of %d, %d topics, %d B, bound %d", c.clients, c.batch, c.topics, c.size, c.bound),
 			"%.0f durable a second", float64(c.n)/median(times).Seconds())
+	}
+}
+
+func mail(r *rig) {
+	for _, c := range []struct {
+		n        int
+		settings string
+	}{{1000, ""}, {20_000, ""}, {1000, `"sign": [""]`}} {
+		a, b := r.pair(c.settings)
+		drafts, to := facts(c.n, 20, 64), must(b.Status(ctx)).Name
+		for i, d := range drafts {
+			drafts[i] = client.Letter(to, time.Hour, d.Topic, d.Payload)
+		}
+		took := timed(func() {
+			for _, id := range must(a.Write(ctx, drafts...)) {
+				if must(a.Await(ctx, id)).State != client.Delivered {
+					panic("a message was not delivered")
+				}
+			}
+		})
+		row(fmt.Sprintf("%d messages sent and confirmed %s", c.n, c.settings), "%.0f a second; tines status then %.1f ms",
+			float64(c.n)/took.Seconds(), ms(a.timeCommand("status")))
+		r.stopAll()
 	}
 }
 

@@ -12,6 +12,7 @@ func TestFailedWriteIsNeverAnsweredWithSuccess(t *testing.T) {
 	h := newHost(t, "")
 	service := h.serve()
 	h.run(0, "", "observe", "door", "open")
+	h.run(0, "", "send", "me", "task", "go")
 	limit := func(size uint64) {
 		check(unix.Prlimit(service.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
@@ -20,6 +21,7 @@ func TestFailedWriteIsNeverAnsweredWithSuccess(t *testing.T) {
 	h.says("file too large", exitFull, "", "observe", "gas", "2", "--no-sync")
 	h.says("disk_full", exitNo, "", "status", "--check")
 	h.says("open", 0, "", "belief", "door")
+	h.says("task  go", 0, "", "inbox")
 
 	limit(unix.RLIM_INFINITY)
 	h.run(0, "", "observe", "door", "closed")

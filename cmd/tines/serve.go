@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -16,8 +17,13 @@ import (
 	"github.com/tines/tines/service"
 )
 
-// gcPercent trades a little time for memory, since most of the heap is long-lived tables.
-const gcPercent = 30
+// Most of the heap is long-lived tables with no pointers, so collecting often is
+// cheap and saves much. The ballast is never touched, and so takes no memory: it
+// keeps a small heap from being collected all the time.
+const (
+	gcPercent = 8
+	gcBallast = 64 << 20
+)
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -54,6 +60,7 @@ config at all, it keeps its log, identity, fleet key and socket in
 		cfg.SocketPath = cmp.Or(*socket, cfg.SocketPath)
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(gcPercent)
+			defer runtime.KeepAlive(make([]byte, gcBallast))
 		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()

@@ -171,7 +171,9 @@ func TestEveryCallFails(t *testing.T) {
 	check(p.run(d))
 	explore(d, p, 1, 1, "used log")
 	explore(d, p, 2, 3, "twice in a row")
-	explore(d, p, 3, 11, "three times in a row")
+	if !testing.Short() {
+		explore(d, p, 3, 11, "three times in a row")
+	}
 	t.Logf("%d faulty runs", runs)
 }
 
@@ -189,6 +191,9 @@ func TestFullDisk(t *testing.T) {
 	}
 	check(l.Mark(first, store.Marks{Flags: 1}))
 	check(l.Sync(0)) // whatever was accepted has room
+	for now := range wire.Tick(10_000) {
+		check(l.Sync(now * 5000))
+	}
 	want := contents(l)
 	if l = must(openMem(d)); !maps.Equal(contents(l), want) {
 		t.Error("a restart on a full disk lost records")

@@ -96,7 +96,15 @@ func (l *Log) FirstSeq() uint64 { return wire.FirstSeq(l.report.Incarnation, l.r
 func (l *Log) Issued(key store.Key) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.header.base() < key && key <= l.lastKey
+	return l.header.base() < key && uint64(key-l.header.base())>>wire.BootShift <= uint64(l.header.boot)
+}
+
+// Durable reports whether a record is held, and would survive a power cut.
+func (l *Log) Durable(key store.Key) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := l.dir.find(key)
+	return s != nil && s.place.offset() < l.file.synced && l.file.syncName == nil
 }
 
 // Cap implements store.Store.
@@ -226,7 +234,9 @@ func (l *Log) Sync(now wire.Tick) error {
 	}
 	m.boot, m.time = l.header.boot, max(m.time, l.marker.time)
 	// A node syncs before each step that must be durable, often with nothing new.
-	news := len(l.file.tail) > 0 || m.boot != l.marker.boot || m.time-l.marker.time >= 1000 || (m.wall == 0) != (l.marker.wall == 0)
+	// On a full disk, the passing of time alone must not use up the headroom.
+	stale := m.time-l.marker.time >= 1000 && l.file.noRoom == nil
+	news := len(l.file.tail) > 0 || m.boot != l.marker.boot || stale || (m.wall == 0) != (l.marker.wall == 0)
 	// A node that has had no room to note an unknown gap must be told of it again.
 	unnoted := !l.opening.known && uint32(l.lastKey) == 0 && l.file.noRoom != nil
 	if news && !unnoted && l.file.fault == nil {
