@@ -2,6 +2,7 @@ package tines_test
 
 import (
 	"bytes"
+	"errors"
 	"testing"
 
 	"github.com/tines/tines"
@@ -30,6 +31,9 @@ func (l *link) Send(to tines.Addr, frame []byte) error {
 	if err := l.refuse[to]; err != nil {
 		return err
 	}
+	if len(frame) > l.mtu {
+		return tines.ErrTooLarge
+	}
 	l.sent = append(l.sent, tines.LinkEvent{Kind: tines.LinkFrame, Addr: to, Frame: bytes.Clone(frame)})
 	return nil
 }
@@ -40,6 +44,8 @@ type robot struct {
 	t    testing.TB
 	link *link
 	now  tines.Tick
+	// faults is the one error that Poll may return.
+	faults error
 }
 
 func newRobot(t testing.TB, id byte, cfg tines.Config) *robot {
@@ -87,7 +93,10 @@ func (r *robot) event(kind tines.LinkEventKind, peer byte, frame []byte) {
 func (r *robot) talk() (sent []tines.LinkEvent) {
 	for i := 0; i == 0 || r.NextPoll(r.now) <= r.now || len(r.link.events) > 0; i++ {
 		before := len(r.link.sent)
-		if must(r.Poll(r.now)); len(r.link.sent) > before+1 || i > 100_000 {
+		if _, err := r.Poll(r.now); err != nil && !errors.Is(err, r.faults) {
+			r.t.Fatal(err)
+		}
+		if len(r.link.sent) > before+1 || i > 100_000 {
 			r.t.Fatalf("poll %d sent %d frames", i, len(r.link.sent)-before)
 		}
 	}
@@ -121,17 +130,26 @@ func (r *robot) events(kind tines.EventKind) (events []tines.Event) {
 	return events
 }
 
-// meet joins two robots by a perfect link until both fall silent.
-func meet(a, b *robot) {
+func join(a, b *robot) {
 	a.event(tines.LinkContact, b.ID()[0], nil)
 	b.event(tines.LinkContact, a.ID()[0], nil)
-	for range 10 {
+}
+
+// converse is a perfect link for so many tenths of a second.
+func converse(a, b *robot, tenths int) {
+	for range tenths {
 		for busy := true; busy; {
 			busy = relay(a, b)
 			busy = relay(b, a) || busy
 		}
 		a.now, b.now = a.now+100, b.now+100
 	}
+}
+
+// meet is a contact of one second.
+func meet(a, b *robot) {
+	join(a, b)
+	converse(a, b, 10)
 	a.event(tines.LinkLost, b.ID()[0], nil)
 	b.event(tines.LinkLost, a.ID()[0], nil)
 	a.talk()

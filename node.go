@@ -103,7 +103,7 @@ func (n *Node) Write(now Tick, d Draft) (ID, error) {
 	}
 	// The caller may have passed the bytes of a Fact, which the store can move.
 	o := n.ledger.Spare.Set(&n.draft)
-	n.exchange.SetTime(now)
+	n.advance(now)
 	id, outcome := n.ledger.Write(now, o, d.Copies, false)
 	if err := n.errorOf(outcome); err != nil {
 		return ID{}, err

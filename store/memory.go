@@ -1,6 +1,10 @@
 package store
 
-import "github.com/tines/tines/wire"
+import (
+	"slices"
+
+	"github.com/tines/tines/wire"
+)
 
 // Memory is a Store in RAM: observations packed end to end, under a directory
 // in key order.
@@ -45,6 +49,9 @@ func (m *Memory) Put(r *Record) (Key, error) {
 	outOfRoom := len(m.slots) == cap(m.slots) || len(m.arena)+size > cap(m.arena)
 	if outOfRoom && (m.capacity > 0 || m.liveBytes < len(m.arena)*3/4) {
 		m.compact()
+	}
+	if len(m.arena)+size > cap(m.arena) {
+		m.arena = slices.Grow(m.arena, len(m.arena)+size) // append alone would copy it far more often
 	}
 	m.lastKey++
 	m.slots = append(m.slots, slot{key: m.lastKey, marks: r.Marks, offset: len(m.arena), size: uint16(size)})

@@ -97,7 +97,6 @@ func (d *Desk) Debit(s Slot) (grant uint8, ok bool) {
 		grant, left = left/2, left-left/2
 	}
 	if !d.ledger.Debit(s, left) {
-		d.finish(s, closed)
 		return 0, false
 	}
 	h.grant, h.debited, h.last = grant, true, last
@@ -138,6 +137,9 @@ func (d *Desk) count(s Slot, n int) {
 		d.transfers.NoticeTransfers += uint64(n)
 	}
 }
+
+// Postpone leaves a letter until the next Retry, after a fault of the store.
+func (d *Desk) Postpone(s Slot) { d.Sent(s, false) }
 
 // Skip gives up a letter that the link cannot carry.
 func (d *Desk) Skip(s Slot) { d.finish(s, closed) }

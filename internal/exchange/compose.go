@@ -96,7 +96,8 @@ func (p *peer) appendItems(b []byte) []byte {
 		return b
 	}
 
-	// What the outbox says of mail must be true after a power cut.
+	// What the outbox says of mail must be true after a power cut. Syncing here, and not
+	// only before sending, lets facts go on while the disk is failing.
 	if start = len(b); p.outbox.unsent() && x.ledger.SyncMail(x.now) {
 		b = p.outbox.append(b, p.mtu, mark)
 		d.outbox = len(b) > start

@@ -154,15 +154,19 @@ func (x *Exchange) send(p *peer) bool {
 		}
 		return false
 	}
+	// A debit must be on disk before the copies leave. One sync covers the frame.
+	if x.draft.mailBytes > 0 && !x.ledger.SyncMail(x.now) {
+		p.withholdMail()
+		return false
+	}
 	err := x.cfg.Transport.Send(p.addr, frame)
 	if e, _ := errors.AsType[transport.Error](err); err != nil && e != transport.ErrTooLarge {
 		p.rollBack()
 		p.busy, p.wake = true, x.now+busyRetry
 		return false
 	}
-	// A frame that was too large counts as lost, and its contents are cut anew.
 	if p.commit(); err != nil {
-		p.mtu = min(x.cfg.Transport.MTU(p.addr), len(frame)-1)
+		p.shrink(len(frame))
 	} else {
 		x.Traffic.count(&x.draft, len(frame))
 	}

@@ -40,15 +40,30 @@ func (p *peer) retryMail() {
 func (p *peer) loadLetter(s Slot) (o *wire.Observation, copies uint8) {
 	x, l := p.x, p.x.ledger
 	entry := l.Letter(s).Entry
-	if o = l.Load(x.now, entry); o != nil && (ledger.KindOf(o) != ledger.Order || p.passes(o)) {
-		if copies, ok := p.desk.Debit(s); ok && l.SyncMail(x.now) {
-			if o = l.Load(x.now, entry); o != nil {
-				return o, copies
-			}
-		}
+	if o = l.Load(x.now, entry); o != nil && ledger.KindOf(o) == ledger.Order && !p.passes(o) {
+		p.desk.Skip(s)
+		return nil, 0
 	}
-	p.desk.Skip(s)
-	return nil, 0
+	copies, ok := p.desk.Debit(s)
+	if o = l.Load(x.now, entry); o == nil || !ok {
+		p.desk.Postpone(s)
+		return nil, 0
+	}
+	return o, copies
+}
+
+// withholdMail follows a failed sync. The frame's mail waits for the next retry,
+// so that it holds up no facts.
+func (p *peer) withholdMail() {
+	d := &p.x.draft
+	p.rollBack()
+	for _, s := range d.letters[:d.letterCount] {
+		p.desk.Postpone(s)
+	}
+	if p.stream.ticket == 0 {
+		p.stream.unsent, p.stream.unacked = 0, 0
+	}
+	p.wake = p.x.now + busyRetry
 }
 
 // appendMail adds offers and messages, for the peer itself or in transit.

@@ -89,6 +89,19 @@ func (p *peer) open(addr transport.Addr) {
 	}
 }
 
+// shrink follows a frame that the link found too large. What was cut to fit the
+// old MTU is of no use, so the exchange starts afresh.
+func (p *peer) shrink(refused int) {
+	if p.mtu = p.x.cfg.Transport.MTU(p.addr); p.mtu >= refused {
+		p.mtu = refused * 3 / 4
+	}
+	if p.nonce, p.hellos = p.nonce+1, 0; p.mode == modeClassic || p.mtu < minPacketMTU {
+		p.restart(modeClassic)
+	} else {
+		p.restart(modeOpening)
+	}
+}
+
 // forget drops everything that is owed or under way.
 func (p *peer) forget() {
 	p.queue.reset()

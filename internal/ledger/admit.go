@@ -121,6 +121,9 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 			return 0, false
 		}
 	}
+	if spent := l.mail.spent.After(0); spent != 0 && o.Addressed && l.mail.pool.Room() == 0 {
+		l.trim(now, l.Letter(spent).Entry)
+	}
 	for {
 		err := error(store.ErrFull)
 		if l.hasRoom(o) {

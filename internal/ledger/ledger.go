@@ -203,7 +203,7 @@ func (l *Ledger) remove(s Slot) {
 		l.notes.stale.Add(e.Source)
 	}
 	l.check(l.Store.Delete(e.Key))
-	l.Index.Remove(s)
+	l.Remove(s)
 	l.full = false
 }
 

@@ -85,7 +85,8 @@ func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
 		t.Crowded = true
 		return b
 	}
-	before, end := len(b), j.r.End
+	before := len(b)
+	var end uint64
 	if j.task == survey {
 		b, end = a.saySurvey(b, j, t.Limit)
 	} else {

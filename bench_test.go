@@ -1,0 +1,57 @@
+package tines_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tines/tines"
+)
+
+const benchFacts = 100_000
+
+// filled returns a robot that holds benchFacts facts of 64 bytes on so many topics.
+func filled(b *testing.B, topics int, disk tines.Store) *robot {
+	r := newRobot(b, 1, tines.Config{Store: disk})
+	r.link.mtu = 1400
+	var topic []byte
+	for i := range benchFacts {
+		topic = fmt.Appendf(topic[:0], "r7/%09d", i*7919%topics)
+		must(r.Observe(tines.Tick(i/50), topic, make([]byte, 64)))
+	}
+	r.now = benchFacts
+	return r
+}
+
+func perFact(b *testing.B) {
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/benchFacts, "ns/fact")
+}
+
+func BenchmarkNode(b *testing.B) {
+	for _, topics := range []int{20, benchFacts} {
+		disk := tines.NewMemStore()
+		full := filled(b, topics, disk)
+		for _, c := range []struct {
+			name string
+			run  func(*testing.B)
+		}{
+			{"observe", func(b *testing.B) { filled(b, topics, nil) }},
+			{"open", func(b *testing.B) { newRobot(b, 1, tines.Config{Store: disk}) }},
+			{"stream", func(*testing.B) {
+				for f, ok := full.Next(full.now, 0); ok; f, ok = full.Next(full.now, f.Cursor) {
+				}
+			}},
+			{"catch-up", func(b *testing.B) {
+				empty := newRobot(b, 2, tines.Config{})
+				meet(full, empty)
+				equal(b, empty.Len(), benchFacts)
+			}},
+		} {
+			b.Run(fmt.Sprint(c.name, "/topics=", topics), func(b *testing.B) {
+				for b.Loop() {
+					c.run(b)
+				}
+				perFact(b)
+			})
+		}
+	}
+}
