@@ -202,6 +202,12 @@ func TestSeqsStayAboveThoseStored(t *testing.T) {
 	again := newRobot(t, 1, tines.Config{Store: disk})
 	again.observe("door", "closed")
 	equal(t, again.believes("door"), "closed")
+
+	forgetful, peer := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{})
+	meet(again, peer)
+	meet(forgetful, peer)
+	forgetful.observe("door", "ajar")
+	equal(t, forgetful.believes("door"), "ajar")
 }
 
 func TestObserversWhoseNamesCollideConverge(t *testing.T) {

@@ -39,10 +39,7 @@ func CertaintyOf(uncertain bool) Certainty {
 // Write stores a new observation of this node, after filling in its observer,
 // seq and signature. A budget of 0 copies means the default.
 func (l *Ledger) Write(now wire.Tick, o *wire.Observation, copies uint8, mustSign bool) (wire.ID, Outcome) {
-	next := &l.nextFact
-	if o.Addressed {
-		next = &l.nextMail
-	}
+	next := l.counterFor(o)
 	o.Observer, o.Seq = l.ID, *next
 	if l.Trust != nil {
 		l.Trust.Sign(o, mustSign)
@@ -63,12 +60,31 @@ func (l *Ledger) Write(now wire.Tick, o *wire.Observation, copies uint8, mustSig
 	return id, outcome
 }
 
+func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
+	if o.Addressed {
+		return &l.nextMail
+	}
+	return &l.nextFact
+}
+
+// skipPast reports whether o is this node's own, in its present lane. If so, later
+// writes will beat it, even though FirstSeq was too low.
+func (l *Ledger) skipPast(o *wire.Observation) bool {
+	next := l.counterFor(o)
+	own := o.Observer.Is(&l.ID) && wire.Lane(o.Seq) == wire.Lane(*next)
+	if own {
+		*next = max(*next, o.Seq+1)
+	}
+	return own
+}
+
 // Admit stores an observation from a peer, and returns its id and its entry.
 func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, age Certainty, copies uint8) (wire.ID, Slot, Outcome) {
 	id := l.IDOf(o)
 	s, outcome := l.admit(now, o, &id, age, copies)
 	if outcome == Stored {
 		l.Counts.Stored++
+		l.skipPast(o)
 	}
 	return id, s, outcome
 }

@@ -92,27 +92,13 @@ func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 		return store.ErrFull
 	}
 	l.index(o, &id, key, marks)
-	if o.Observer.Is(&l.ID) {
-		l.openOwn(o, marks.Era)
+	if l.skipPast(o) && !o.Addressed {
+		l.eras.AddOwn(marks.Era, wire.Pos(o.Seq))
 	}
 	if folded {
 		l.check(l.Store.Mark(key, marks))
 	}
 	return nil
-}
-
-// openOwn keeps new seqs above those stored, should FirstSeq have been too low.
-func (l *Ledger) openOwn(o *wire.Observation, era uint32) {
-	next := &l.nextFact
-	if o.Addressed {
-		next = &l.nextMail
-	}
-	if wire.Lane(o.Seq) != wire.Lane(*next) {
-		return
-	}
-	if *next = max(*next, o.Seq+1); !o.Addressed {
-		l.eras.AddOwn(era, wire.Pos(o.Seq))
-	}
 }
 
 // openMail finishes whatever a crash interrupted.
