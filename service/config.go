@@ -14,6 +14,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
+	"github.com/tines/tines/internal/rosfacts"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
@@ -231,6 +232,12 @@ func (c *Config) priorities() []tines.Priority {
 	for _, r := range c.Priorities {
 		all = append(all, tines.Priority{Prefix: []byte(r.Prefix), Level: r.Level})
 	}
+	// These come last, so that a rule of the config with the same prefix wins.
+	for _, class := range []string{rosfacts.Types, rosfacts.Latest, rosfacts.Every} {
+		for level := int8(-rosfacts.MaxLevel); level <= rosfacts.MaxLevel; level++ {
+			all = append(all, tines.Priority{Prefix: []byte(rosfacts.Prefix(class, level)), Level: level})
+		}
+	}
 	return all
 }
 
@@ -245,5 +252,7 @@ func (c *Config) retention() []tines.Retention {
 			Prefix: []byte(r.Prefix), Keep: r.Keep, KeepPerObserver: r.KeepPerObserver, MaxAge: milliseconds(r.MaxAgeMS), KeepAll: r.KeepAll,
 		})
 	}
-	return all
+	return append(all,
+		tines.Retention{Prefix: []byte(rosfacts.Types), KeepAll: true},
+		tines.Retention{Prefix: []byte(rosfacts.Latest), KeepPerObserver: 1})
 }

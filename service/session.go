@@ -12,6 +12,7 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
+	"github.com/tines/tines/internal/jsonfile"
 )
 
 // maxPending bounds the answers that one connection may have waiting for a sync.
@@ -138,7 +139,7 @@ func badRequest(format string, args ...any) *client.Error {
 }
 
 func malformed(err error) *client.Error {
-	_, cause := explainJSON(err)
+	_, cause := jsonfile.Explain(err)
 	e := badRequest("%s", cause)
 	if notHex, ok := errors.AsType[client.HexError](err); ok {
 		e.Message = notHex.Error()

@@ -39,15 +39,15 @@ func Read[T any](r io.Reader) (v T, text []byte, err error) {
 		return v, nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	if err := json.Unmarshal(text, &v, json.RejectUnknownMembers(true)); err != nil {
-		offset, cause := explainJSON(err)
+		offset, cause := Explain(err)
 		line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 		return v, nil, fmt.Errorf("line %d: %s", line, cause)
 	}
 	return v, text, nil
 }
 
-// explainJSON words a decoding error for someone who has not seen our Go types.
-func explainJSON(err error) (offset int64, cause string) {
+// Explain words a decoding error for someone who has not seen our Go types.
+func Explain(err error) (offset int64, cause string) {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return e.ByteOffset, keyPath(e.JSONPointer) + e.Err.Error()
 	}
