@@ -9,6 +9,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/store"
+	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/wire"
 )
 
@@ -130,11 +131,11 @@ func hasKey(keys []client.Hex, key []byte) bool {
 // screened hides the records that were stored before a signer rule forbade them.
 // They stay in the log, so a mistake in the config loses nothing.
 type screened struct {
-	store.Store
+	*logstore.Log
 	hidden map[store.Key]bool
 }
 
-func (t *trust) screen(s store.Store) screened {
+func (t *trust) screen(s *logstore.Log) screened {
 	out := screened{s, map[store.Key]bool{}}
 	var r store.Record
 	for key, ok := s.Next(0); ok && len(t.rules) > 0; key, ok = s.Next(key) {
@@ -146,9 +147,9 @@ func (t *trust) screen(s store.Store) screened {
 }
 
 func (s screened) Next(after store.Key) (store.Key, bool) {
-	key, ok := s.Store.Next(after)
+	key, ok := s.Log.Next(after)
 	for ok && s.hidden[key] {
-		key, ok = s.Store.Next(key)
+		key, ok = s.Log.Next(key)
 	}
 	return key, ok
 }

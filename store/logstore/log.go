@@ -165,6 +165,17 @@ func (l *Log) Get(key store.Key, r *store.Record) error {
 	return nil
 }
 
+// Marks implements store.MarkReader.
+func (l *Log) Marks(key store.Key) (m store.Marks) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.dir.find(key); s != nil {
+		m = s.marks
+		m.At -= l.opening.origin
+	}
+	return m
+}
+
 // Mark implements store.Store.
 func (l *Log) Mark(key store.Key, m store.Marks) error {
 	return l.amend(change{kind: kindMark, key: key, marks: l.toLogTime(m)})

@@ -137,7 +137,7 @@ func TestDowntime(t *testing.T) {
 		if c.known {
 			want -= time.Hour.Milliseconds()
 		}
-		if _, known := l.Downtime(); known != c.known || r.Marks.At != want {
+		if _, known := l.Downtime(); known != c.known || r.Marks.At != want || l.Marks(key) != r.Marks {
 			t.Errorf("%s: known %v, At %d; want %v, %d", name, known, r.Marks.At, c.known, want)
 		}
 	}
