@@ -50,6 +50,13 @@ type Store interface {
 	Cap() int
 }
 
+// MarkReader is a Store that can give a record's marks more cheaply than Get.
+// It spares the node one of two passes over the records at start.
+type MarkReader interface {
+	// Marks returns the marks of a record that is held.
+	Marks(key Key) Marks
+}
+
 // Error is a constant error, which costs a microcontroller no heap.
 type Error uint8
 

@@ -116,7 +116,11 @@ func (x *Index) addToSource(s Slot, o *wire.Observation) {
 	e := x.At(s)
 	e.Source = x.sourceFor(&o.Observer, wire.Lane(o.Seq))
 	src := x.Source(e.Source)
-	src.facts.Insert(sourceOrder{x}, s)
+	if e.Pos() >= src.End {
+		src.facts.Append(sourceOrder{x}, s)
+	} else {
+		src.facts.Insert(sourceOrder{x}, s)
+	}
 	src.Newest, src.Priority = max(src.Newest, e.Born), max(src.Priority, x.Topic(e.Topic).Priority)
 	x.see(src, wire.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()

@@ -124,8 +124,13 @@ func (x *Index) addToTopic(s Slot, name []byte) {
 	e := x.At(s)
 	e.Topic = x.topicFor(name)
 	t := x.Topic(e.Topic)
-	before, after := t.Facts.Around(topicOrder{x}, s)
-	t.Facts.Insert(topicOrder{x}, s)
+	before, after := t.last, Slot(0)
+	if before != 0 && x.At(before).writtenBefore(e) {
+		t.Facts.Append(topicOrder{x}, s)
+	} else {
+		before, after = t.Facts.Around(topicOrder{x}, s)
+		t.Facts.Insert(topicOrder{x}, s)
+	}
 	if t.Count++; after == 0 {
 		t.last = s
 	}

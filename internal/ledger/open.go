@@ -50,9 +50,15 @@ func (l *Ledger) Open() error {
 // table as it was.
 func (l *Ledger) openEras(old *downtime.Eras) error {
 	r, latest, empty := &l.loaded, uint32(0), true
+	quick, isQuick := l.Store.(store.MarkReader)
 	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
-		if err := l.Store.Get(key, r); err != nil {
-			return err
+		if isQuick {
+			r.Marks = quick.Marks(key)
+		}
+		if !isQuick || IsNote(r.Marks) {
+			if err := l.Store.Get(key, r); err != nil {
+				return err
+			}
 		}
 		latest, empty = max(latest, r.Marks.Era), false
 		if IsNote(r.Marks) && noteKind(&r.Obs) == noteEras {

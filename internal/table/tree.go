@@ -39,6 +39,13 @@ func insert(o Order, root, s Slot, w uint32) Slot {
 	return root
 }
 
+// Append adds s, which sorts after every item, with no comparisons.
+func (t *Tree) Append(o Order, s Slot) {
+	*o.Links(s) = Links{}
+	o.Update(s)
+	*t = Tree(join(o, Slot(*t), s))
+}
+
 func split(o Order, root, s Slot) (below, above Slot) {
 	if root == 0 {
 		return 0, 0
