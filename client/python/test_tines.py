@@ -1,0 +1,143 @@
+"""Tests against real services. `go test ./client/python` builds the command and runs them."""
+
+import os
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import tines
+from harness import Service, eventually, free_address
+
+STRANGER = "ab" * 16
+
+
+class ClientTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = folder.name
+
+    def serve(self, name="r1", **config):
+        service = Service(self.folder, name, **config)
+        self.addCleanup(service.stop)
+        client = tines.Client(service.socket, timeout=30)
+        self.addCleanup(client.close)
+        return service, client
+
+    def refusal(self, code, call, *args, **options):
+        with self.assertRaises(tines.Error) as caught:
+            call(*args, **options)
+        self.assertEqual(caught.exception.code, code, caught.exception)
+        return caught.exception
+
+    def test_belief(self):
+        _, robot = self.serve()
+        self.assertIsNone(robot.belief("door/"))
+        robot.observe("door/30", "open", sync=False)
+        id = robot.observe("door/30", "geöffnet")
+        fact = robot.belief("door/3")
+        self.assertEqual((fact.id, fact.topic, fact.payload.decode()), (id, "door/30", "geöffnet"))
+        self.assertEqual((fact.name, fact.observer, fact.latest, fact.state), ("r1", robot.status()["id"], True, None))
+        self.assertIsNone(robot.belief("door/3", exact=True))
+
+    def test_any_bytes_come_back(self):
+        _, robot = self.serve()
+        payload = bytes(range(256)) * 4
+        robot.observe(b"\xff\x00\xc3", bytearray(payload))
+        fact = robot.belief(b"\xff")
+        self.assertEqual(fact.payload, payload)
+        self.assertEqual(robot.belief(fact.topic, exact=True).id, fact.id)
+        self.assertRaises(TypeError, robot.observe, "count", 5)
+
+    def test_batches_larger_than_a_request(self):
+        _, robot = self.serve()
+        self.assertEqual(robot.observe_many([]), [])
+        facts = [("", b"")] * 30_000 + [(f"big/{i}", bytes([i % 256]) * 1024) for i in range(1200)]
+        ids = robot.observe_many(iter(facts))
+        stored = list(robot.watch(follow=False))
+        self.assertEqual([fact.id for fact in stored], ids)
+        self.assertEqual([(fact.topic, fact.payload) for fact in stored], facts)
+
+    def test_a_failed_batch_tells_what_was_stored(self):
+        _, robot = self.serve(max_facts=700)
+        error = self.refusal("full", robot.observe_many, ((f"t/{i}", bytes(1024)) for i in range(1000)))
+        self.assertGreater(len(error.ids), 600)
+        self.assertEqual([fact.id for fact in robot.watch(follow=False)], error.ids)
+
+    def test_watch_resumes_across_a_restart(self):
+        service, robot = self.serve()
+        robot.observe("a/1", "old")
+        with robot.watch("a/", from_now=True) as stream:
+            robot.observe_many([("a/1", "first"), ("b/1", "other"), ("a/1", "second")])
+            self.assertEqual(next(stream).payload, b"first")
+        self.assertEqual(list(stream), [])
+        with robot.watch("a/", after=stream.cursor) as stream:
+            self.assertEqual(next(stream).payload, b"second")
+            service.stop()
+            for _ in range(2):
+                self.assertRaises(tines.Unavailable, next, stream)
+        service.start()
+        robot.observe("a/2", "third")
+        self.assertEqual([fact.payload for fact in robot.watch("a/", after=stream.cursor, follow=False)], [b"third"])
+        self.assertEqual([fact.payload for fact in robot.watch("a/", latest=True, follow=False)], [b"second", b"third"])
+
+    def test_mail(self):
+        address = free_address()
+        _, base = self.serve("base", links=[{"kind": "udp", "listen": address}])
+        _, rover = self.serve("r7", links=[{"kind": "udp", "listen": free_address(), "peers": [address]}])
+        eventually(lambda: any(robot.get("name") == "r7" for robot in base.status()["robots"]))
+        base.observe("task/none", "not mail")
+        id = base.send("r7", "task/goto", "dock 2", lifetime=600, copies=4)
+        with rover.inbox() as inbox:
+            order = next(inbox)
+        self.assertEqual((order.id, order.payload, order.state, order.lifetime_ms), (id, b"dock 2", "ready", 600_000))
+        self.assertEqual(base.message(id, wait=True).state, "delivered")
+        self.assertEqual(list(rover.inbox(after=order.cursor, follow=False)), [])
+
+    def test_mail_that_never_arrives(self):
+        _, robot = self.serve()
+        id = robot.send(STRANGER, "task", "go", lifetime=600)
+        self.assertEqual(robot.message(id).state, "waiting")
+        self.assertIn(robot.cancel(id).state, ("cancelling", "cancelled"))
+        brief = robot.send(STRANGER, "task", "go", lifetime=0.05)
+        self.assertEqual(robot.message(brief, wait=True).state, "unconfirmed")
+
+    def test_errors_name_their_cause(self):
+        _, robot = self.serve()
+        self.assertIn("1024", str(self.refusal("too_large", robot.observe, "t", bytes(1025))).replace(",", ""))
+        self.assertIn("at most", str(self.refusal("bad_request", robot.observe_many, [("t", bytes(1 << 20))])))
+        self.refusal("not_allowed", robot.observe, "$tines/node", "")
+        self.refusal("not_found", robot.send, "nobody", "t", "", lifetime=1)
+        self.refusal("not_found", robot.message, STRANGER)
+        self.refusal("bad_request", robot.watch, after="yesterday")
+        self.refusal("bad_request", robot.send, STRANGER, "t", "", lifetime=-1)
+        missing = os.path.join(self.folder, "none")
+        self.assertIn(missing, str(self.refusal("unavailable", tines.Client(missing).status)))
+        self.assertEqual(list(robot.watch(select="archive", follow=False)), [])
+
+    def test_a_timeout_leaves_no_stale_response(self):
+        _, robot = self.serve()
+        id = robot.send(STRANGER, "task", "go", lifetime=600)
+        robot.timeout = 0.05
+        self.assertRaises(tines.Unavailable, robot.message, id, wait=True)
+        robot.timeout = 30
+        self.assertEqual(robot.status()["name"], "r1")
+
+    def test_threads_share_a_client(self):
+        _, robot = self.serve()
+
+        def round_trip(i):
+            return robot.observe(f"t/{i}", str(i), sync=False) == robot.belief(f"t/{i}", exact=True).id
+
+        with ThreadPoolExecutor(8) as pool:
+            self.assertTrue(all(pool.map(round_trip, range(400))))
+
+    def test_default_socket(self):
+        own = os.path.join(self.folder, "tines", "sock")
+        os.mkdir(os.path.dirname(own))
+        open(own, "w").close()
+        with mock.patch.dict(os.environ, {"XDG_STATE_HOME": self.folder}, clear=True):
+            self.assertEqual(tines.Client().path, own)
+            os.environ["TINES_SOCKET"] = "elsewhere"
+            self.assertEqual(tines.Client().path, "elsewhere")
