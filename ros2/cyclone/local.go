@@ -2,7 +2,23 @@
 
 package cyclone
 
+/*
+#include <dds/ddsi/ddsi_domaingv.h>
+#include <dds/ddsi/ddsi_sertype.h>
+#include <string.h>
+
+static bool widen_loopback(const struct ddsi_sertype *type) {
+  struct ddsi_domaingv *gv = ddsrt_atomic_ldvoidp(&type->gv);
+  unsigned char *mask = gv->interfaces[0].netmask.address + 12;
+  if (gv->n_interfaces != 1 || !gv->interfaces[0].loopback || memcmp(mask, "\xff\0\0\0", 4) != 0) return false;
+  mask[0] = 0;
+  return true;
+}
+*/
+import "C"
+
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -40,6 +56,16 @@ func confineSockets() error {
 		if err := unix.BindToDevice(fd, "lo"); err != nil {
 			return fmt.Errorf("cannot keep DDS to this machine (before Linux 5.7, that takes CAP_NET_RAW): %w", err)
 		}
+	}
+	return nil
+}
+
+// reachOwnAddresses makes Cyclone send to any address by way of loopback. A node on
+// ROS's defaults gives only its machine's outside addresses, which come and go, and
+// Cyclone has no setting for this. What is sent to another machine never leaves.
+func reachOwnAddresses(registered *C.struct_ddsi_sertype) error {
+	if !C.widen_loopback(registered) {
+		return errors.New("this is not the Cyclone DDS that the program was built for: build it again")
 	}
 	return nil
 }

@@ -79,6 +79,9 @@ func Join(d ros2.Domain) (_ Node, err error) {
 		}
 	}
 	n.lister, err = n.newWriter("ros_discovery_info", ros2.Channel{Type: ros2.Type{Name: msg.NodeType}, Reliable: true, Durable: true, LastOnly: true})
+	if err == nil && !d.Network {
+		err = reachOwnAddresses(n.lister.sertype)
+	}
 	if err != nil {
 		return nil, err
 	}
