@@ -100,6 +100,7 @@ func (n *node) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.lister = nil
+	C.dds_delete(n.participant)
 	C.dds_delete(n.domain)
 }
 

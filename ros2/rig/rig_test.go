@@ -192,7 +192,7 @@ func TestDiagnostics(t *testing.T) {
 	p.await(`\[1\|tines: /odom\|no publisher found.*ROS_LOCALHOST_ONLY=1`)
 	// A String takes nine bytes more than its text.
 	for _, size := range []int{300_000, 1024, 1028} {
-		p.do("send rt/report "+strings.Repeat("x", size-9))
+		p.do("send rt/report " + strings.Repeat("x", size-9))
 	}
 	a.startService()
 	p.await(`\[1\|tines: /report\|message too large: it has 1028 bytes.*\|a\|stored=1\|message too large=2\|largest bytes=300000\]`)
