@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/sim"
 	"github.com/tines/tines/store"
 )
 
@@ -86,4 +87,15 @@ func TestAnMTUThatShrinksUnannounced(t *testing.T) {
 	id := a.observe("map", string(make([]byte, 1000)))
 	converse(a, b, 5)
 	equal(t, b.Has(id), true)
+}
+
+func TestACarrierInRangeOfTheSenderHearsOfTheReceipt(t *testing.T) {
+	w := must(sim.NewWorld(sim.Config{Robots: 3, Radio: sim.BLE}))
+	id := must(w.Send(0, 2, time.Hour, []byte("task"), nil))
+	w.Connect(0, 1)
+	equal(t, w.RunUntil(5*time.Second), nil)
+	equal(t, w.Node(1).Has(id), true)
+	w.Connect(0, 2)
+	equal(t, w.RunUntil(10*time.Second), nil)
+	equal(t, w.Node(1).Has(id), false)
 }

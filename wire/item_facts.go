@@ -5,14 +5,15 @@ import "math"
 // Each packed fact starts with a byte that says how it differs from the one
 // before it in the item.
 const (
-	factSuffix    = 0x07 // bytes at the end of a topic of the same length, or one of:
-	factNewTopic  = 0x06 // all of a topic of the same length
-	factAnyTopic  = 0x07 // the bytes shared and the bytes added follow
-	factNewName   = 0x08
-	factJump      = 0x10 // the position is not one less
-	factNewLength = 0x20
-	factNewExtras = 0x40
-	factSeconds   = 0x80 // the age difference is in seconds
+	factSuffix      = 0x07 // bytes at the end of a topic of the same length, or one of:
+	factEditedTopic = 0x05 // a mask, then the bytes that it marks as changed
+	factNewTopic    = 0x06 // all of a topic of the same length
+	factAnyTopic    = 0x07 // the bytes shared and the bytes added follow
+	factNewName     = 0x08
+	factJump        = 0x10 // the position is not one less
+	factNewLength   = 0x20
+	factNewExtras   = 0x40
+	factSeconds     = 0x80 // the age difference is in seconds
 )
 
 // The extras byte holds until it is next given.
@@ -50,7 +51,7 @@ type Packing struct {
 // Packer builds a Facts item, which ends its packet. The zero value starts one.
 type Packer struct {
 	previous
-	head [64]byte
+	head [56 + MaxTopic]byte
 }
 
 // Reset starts another item.
@@ -93,26 +94,14 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 		head = appendUvarint(head, zigzag(int64(o.ObservedAt+age-p.observedAt)))
 	}
 
-	shared := 0
-	for shared < min(len(o.Topic), p.topicLen) && o.Topic[shared] == p.topic[shared] {
-		shared++
-	}
-	suffix := o.Topic[shared:]
-	switch sameLen := len(o.Topic) == p.topicLen; {
-	case sameLen && len(suffix) < factNewTopic:
-		first |= byte(len(suffix))
-	case sameLen && shared <= 2:
-		first, suffix = first|factNewTopic, o.Topic
-	default:
-		first |= factAnyTopic
-		head = append(head, byte(shared), byte(len(suffix)))
-	}
+	head, code := p.appendTopic(head, o.Topic)
+	first |= code
 	if len(o.Payload) != p.payloadLen {
 		head = appendUvarint(head, uint64(len(o.Payload)))
 	}
 	head[0] = first
 
-	size := len(head) + len(suffix) + len(o.Payload)
+	size := len(head) + len(o.Payload)
 	if o.Signature.Present() {
 		size += o.Signature.len()
 	}
@@ -125,7 +114,7 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	if !p.started {
 		b = append(b, byte(KindFacts))
 	}
-	b = append(append(append(b, head...), suffix...), o.Payload...)
+	b = append(append(b, head...), o.Payload...)
 	if o.Signature.Present() {
 		b = o.Signature.append(b)
 	}
@@ -135,6 +124,57 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	p.started, p.name, p.pos, p.age, p.extras = true, name, pos, age, extras
 	p.payloadLen, p.topicLen = len(o.Payload), copy(p.topic[:], o.Topic)
 	return b, true
+}
+
+// appendTopic appends a topic in its shortest form, and returns that form's code.
+func (p *previous) appendTopic(b, topic []byte) ([]byte, byte) {
+	shared, changed := 0, 0
+	for i := range min(len(topic), p.topicLen) {
+		if topic[i] != p.topic[i] {
+			changed++
+		} else if changed == 0 {
+			shared++
+		}
+	}
+	suffix, maskLen := topic[shared:], (len(topic)+7)/8
+	switch sameLen := len(topic) == p.topicLen; {
+	case sameLen && len(suffix) < factEditedTopic:
+		return append(b, suffix...), byte(len(suffix))
+	case sameLen && maskLen+changed < min(len(topic), 2+len(suffix)):
+		mask := len(b)
+		b = appendFixed(b, 0, maskLen)
+		for i, c := range topic {
+			if c != p.topic[i] {
+				b[mask+i/8] |= 1 << (i % 8)
+				b = append(b, c)
+			}
+		}
+		return b, factEditedTopic
+	case sameLen && shared <= 2:
+		return append(b, topic...), factNewTopic
+	}
+	return append(append(b, byte(shared), byte(len(suffix))), suffix...), factAnyTopic
+}
+
+func (p *previous) readTopic(r *Reader, code byte) {
+	shared, suffix := p.topicLen-int(code), int(code)
+	switch code {
+	case factEditedTopic:
+		mask := r.Fixed((p.topicLen + 7) / 8)
+		for i := range p.topicLen {
+			if mask>>i&1 == 1 {
+				p.topic[i] = r.Byte()
+			}
+		}
+		return
+	case factNewTopic:
+		shared, suffix = 0, p.topicLen
+	case factAnyTopic:
+		shared, suffix = int(r.Byte()), int(r.Byte())
+	}
+	if r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic); r.OK() {
+		p.topicLen = shared + copy(p.topic[shared:], r.Take(suffix))
+	}
 }
 
 // Unpacker reads a Facts item.
@@ -178,21 +218,10 @@ func (u *Unpacker) Next() bool {
 		u.Obs.HasObservedAt, u.Obs.ObservedAt = true, p.observedAt-p.age
 	}
 
-	suffix := int(first & factSuffix)
-	shared := p.topicLen - suffix
-	switch suffix {
-	case factNewTopic:
-		shared, suffix = 0, p.topicLen
-	case factAnyTopic:
-		shared, suffix = int(r.Byte()), int(r.Byte())
-	}
+	p.readTopic(r, first&factSuffix)
 	if first&factNewLength != 0 {
 		p.payloadLen = int(r.Upto(MaxPayload))
 	}
-	if r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic); !r.OK() {
-		return false
-	}
-	p.topicLen = shared + copy(p.topic[shared:], r.Take(suffix))
 	u.Obs.Topic, u.Obs.Payload = p.topic[:p.topicLen], r.Take(p.payloadLen)
 	if p.extras&extraSignature != 0 {
 		u.Obs.Signature.read(r)

@@ -68,7 +68,7 @@ func TestFactsBytes(t *testing.T) {
 	b, _ := p.Append(nil, 100, &o, wire.Packing{FullName: true})
 	o.Seq, o.AgeMS, o.Topic = o.Seq-1, 7, []byte("ac")
 	b, _ = p.Append(b, 100, &o, wire.Packing{})
-	equal(t, hex.EncodeToString(b), "08"+"6f08"+"01"+strings.Repeat("00", 15)+"0200"+"0109"+"0a"+"0002"+"01"+"6162ee"+"010463ee")
+	equal(t, hex.EncodeToString(b), "08"+"6f08"+"01"+strings.Repeat("00", 15)+"0200"+"0109"+"0a"+"00026162"+"01ee"+"010463ee")
 	equal(t, wire.NameOf(&o.Observer, 2), wire.Name(wire.Mix(1^wire.Mix(wire.Mix(3)))>>16))
 }
 
@@ -81,7 +81,7 @@ func TestFactsRoundTrip(t *testing.T) {
 		for range rapid.IntRange(1, 20).Draw(t, "facts") {
 			o := wire.Observation{
 				Observer: wire.NodeID{rapid.ByteMax(1).Draw(t, "observer")}, Seq: rapid.Uint64().Draw(t, "seq"), AgeMS: rapid.Uint64().Draw(t, "age"),
-				Topic:   rapid.SliceOfN(rapid.ByteMax(1), 0, wire.MaxTopic).Draw(t, "topic"),
+				Topic:   rapid.OneOf(rapid.SliceOfN(rapid.ByteMax(1), 0, 12), rapid.SliceOfN(rapid.ByteMax(3), 9, 9), rapid.SliceOfN(rapid.ByteMax(1), 64, 64)).Draw(t, "topic"),
 				Payload: make([]byte, rapid.IntRange(0, wire.MaxPayload).Draw(t, "payload")),
 			}
 			if o.HasObservedAt = rapid.Bool().Draw(t, "timed"); o.HasObservedAt {

@@ -40,6 +40,8 @@ type handover struct {
 	last bool
 	// received says that this node took the letter from the peer.
 	received bool
+	// owed says that the letter is a notice about an order that the peer carries.
+	owed bool
 }
 
 // maxClassicTries bounds resends to a classic peer, which answers a copy that

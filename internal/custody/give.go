@@ -29,6 +29,9 @@ func (d *Desk) Next(now wire.Tick, direct bool) (s Slot, body bool) {
 
 func (d *Desk) eligible(now wire.Tick, s Slot, direct bool) bool {
 	h, letter := d.handovers.At(s), d.ledger.Letter(s)
+	if h.owed && !h.debited && (letter.Copies <= 1 || letter.ForMe) {
+		*h = handover{stage: wanted, debited: true} // it goes with no copies
+	}
 	switch {
 	case !d.ledger.Outgoing().Has(s) && (!letter.ForMe || !h.debited):
 		return false

@@ -70,12 +70,19 @@ func (d *Desk) passOnNotices(order uint64) (found bool) {
 			continue
 		}
 		found = true
-		h := d.handovers.At(s)
-		spreads := l.Letter(s).Copies > 1 && !l.Letter(s).ForMe
-		if !d.classic && !d.forPeer(s) && !spreads && h.stage != closed && !h.debited {
-			*h = handover{stage: wanted, debited: true}
+		if h := d.handovers.At(s); !d.classic && !d.forPeer(s) && h.stage != closed && !h.debited {
+			h.stage, h.owed = fresh, true
 			d.enqueue(s)
 		}
 	}
 	return found
+}
+
+// Noticed follows the arrival of a notice, which the peer needs if it has been
+// seen to hold the order.
+func (d *Desk) Noticed(notice Slot) {
+	about := d.ledger.Letter(notice).About
+	if order := d.find(about); order != 0 && d.handovers.At(order).stage == closed {
+		d.passOnNotices(about)
+	}
 }

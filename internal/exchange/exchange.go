@@ -347,6 +347,10 @@ func (x *Exchange) Expecting(to *wire.NodeID) bool {
 func (x *Exchange) Added(s Slot) {
 	e := x.ledger.At(s)
 	if e.Letter != 0 {
+		for i := 0; i < len(x.peers) && x.ledger.Letter(e.Letter).Kind != ledger.Order; i++ {
+			x.peers[i].desk.Noticed(e.Letter)
+			x.peers[i].wake = 0
+		}
 		return
 	}
 	if src := x.ledger.Source(e.Source); x.hearing != nil && e.Pos()+1 == src.End {

@@ -22,7 +22,8 @@ type Letter struct {
 
 	flags    uint16
 	lifetime int64
-	about    uint64 // for a notice, the prefix of its order's id
+	// About is, for a notice, the prefix of its order's id.
+	About uint64
 	// due is when the letter next needs a review, if it is in byDue.
 	due                   int64
 	byKey, byAbout, byDue table.Links
@@ -75,7 +76,7 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 	l.mail.byKey.Insert(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
 		about := wire.ID(o.Payload)
-		letter.about = about.Prefix()
+		letter.About = about.Prefix()
 		l.mail.byAbout.Insert(aboutOrder{&l.mail}, s)
 	}
 }
@@ -170,7 +171,7 @@ type aboutOrder struct{ m *letters }
 func (o aboutOrder) Links(s Slot) *table.Links { return &o.m.pool.At(s).byAbout }
 func (o aboutOrder) Update(Slot)               {}
 func (o aboutOrder) Less(a, b Slot) bool {
-	p, q := o.m.pool.At(a).about, o.m.pool.At(b).about
+	p, q := o.m.pool.At(a).About, o.m.pool.At(b).About
 	return p < q || p == q && a < b
 }
 

@@ -52,13 +52,13 @@ func (l *Ledger) notify(now wire.Tick, kind Kind, id *wire.ID, to *wire.NodeID, 
 // whose id starts with prefix. It returns 0 at the end.
 func (l *Ledger) NoticeOn(prefix uint64, s Slot) (found Slot) {
 	for at := Slot(l.mail.byAbout); at != 0; {
-		if letter := l.Letter(at); letter.about > prefix || letter.about == prefix && at > s {
+		if letter := l.Letter(at); letter.About > prefix || letter.About == prefix && at > s {
 			found, at = at, letter.byAbout.Left
 		} else {
 			at = letter.byAbout.Right
 		}
 	}
-	if found == 0 || l.Letter(found).about != prefix {
+	if found == 0 || l.Letter(found).About != prefix {
 		return 0
 	}
 	return found
