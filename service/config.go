@@ -25,6 +25,8 @@ import (
 type Config struct {
 	Name   string        `json:"name,omitzero"`
 	NodeID *tines.NodeID `json:"node_id,omitzero"`
+	// Robots names the fleet's machines, until each is heard of and names itself.
+	Robots map[tines.NodeID]string `json:"robots,omitzero"`
 
 	LogPath       string `json:"log_path,omitzero"`
 	SocketPath    string `json:"socket_path,omitzero"`
@@ -139,6 +141,9 @@ func (c *Config) Validate() error {
 		for _, k := range r.Keys {
 			require(len(k) == ed25519.PublicKeySize, key, "a key is the 64 hex digits that `tines status` shows as a robot's public key")
 		}
+	}
+	for id, name := range c.Robots {
+		require(ValidName(name), "robots."+id.String(), NameRule)
 	}
 	for id, k := range c.Identities {
 		require(len(k) == ed25519.PublicKeySize, "identities."+id.String(), "a public key has 64 hex digits")

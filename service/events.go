@@ -34,7 +34,7 @@ func (s *Service) takeEvents(now tines.Tick) {
 				r.met, message = moment{tick: int64(now), known: true}, "peer in range"
 			}
 			s.readCards(now)
-			s.opts.Logger.Info(message, "peer", e.Peer, "name", r.card.Name)
+			s.opts.Logger.Info(message, "peer", e.Peer, "name", r.name())
 		case tines.MailChanged:
 			s.announceChange()
 		case tines.Dropped:

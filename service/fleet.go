@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ func (f Fleet) Write() ([]Member, error) {
 		}
 		common.Signers = append(slices.Clip(common.Signers), rule)
 	}
+	if err := f.addKnown(&common, members); err != nil {
+		return nil, err
+	}
 	if err := common.Validate(); err != nil {
 		return nil, err
 	}
@@ -81,6 +85,41 @@ func (f Fleet) Write() ([]Member, error) {
 		}
 	}
 	return members, nil
+}
+
+// addKnown lists every machine in c, and adds the signer rules of earlier files,
+// so that a machine added later is no easier to fool than the rest.
+func (f Fleet) addKnown(c *Config, members []Member) error {
+	files, err := os.ReadDir(f.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	robots := map[tines.NodeID]string{}
+	maps.Copy(robots, c.Robots)
+	for _, file := range files {
+		if filepath.Ext(file.Name()) != ".json" {
+			continue
+		}
+		earlier, err := LoadConfig(filepath.Join(f.Dir, file.Name()))
+		if err != nil || earlier.SigningKey == nil || earlier.Name == "" {
+			continue // not a machine's file
+		}
+		id, _, err := earlier.identity()
+		if err != nil {
+			return err
+		}
+		robots[id] = earlier.Name
+		for _, rule := range earlier.Signers {
+			if !slices.ContainsFunc(c.Signers, func(r SignerRule) bool { return r.Prefix == rule.Prefix }) {
+				c.Signers = append(slices.Clip(c.Signers), rule)
+			}
+		}
+	}
+	for _, m := range members {
+		robots[m.ID] = m.Name
+	}
+	c.Robots = robots
+	return nil
 }
 
 func (f Fleet) members() (members []Member, seeds []client.Hex, err error) {

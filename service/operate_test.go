@@ -171,7 +171,7 @@ func TestFleetFiles(t *testing.T) {
 	w := newWorld(t)
 	fleet := service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base"}, Signers: map[string][]string{"task": {"base"}}}
 	members := must(fleet.Write())
-	fleet.Names = []string{"r1"} // added later
+	fleet.Names, fleet.Signers = []string{"r1"}, nil // added later, and still gets the rule
 	members = append(members, must(fleet.Write())...)
 	if again := must(fleet.Write())[0]; again.Created || again.ID != members[1].ID {
 		t.Errorf("a second run changed %+v", again)
@@ -190,4 +190,26 @@ func TestFleetFiles(t *testing.T) {
 	order := must(base.Send(t.Context(), "r1", time.Hour, []byte("task"), nil))
 	base.reaches(order, client.Delivered)
 	same(t, "verified", must(r1.Message(t.Context(), order)).Verified, true)
+}
+
+func TestRobotsOfTheConfigAreNamedBeforeTheyAreHeardOf(t *testing.T) {
+	w := newWorld(t)
+	members := must(service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base", "r10", "r9"}}.Write())
+	base := w.robot("base")
+	cfg := must(service.LoadConfig(members[0].Path))
+	base.cfg.SigningKey, base.cfg.Robots = cfg.SigningKey, cfg.Robots
+
+	var names []string
+	for _, r := range base.start().status().Robots {
+		same(t, "heard of", r.Heard, nil)
+		names = append(names, r.Name)
+	}
+	sameList(t, "robots", names, "r9", "r10")
+	order := must(base.Message(t.Context(), must(base.Send(t.Context(), "R9", time.Hour, []byte("task"), nil))))
+	same(t, "recipient", *order.To, members[2].ID)
+	same(t, "its name", order.ToName, "r9")
+
+	replacement := w.robot("r9")
+	replacement.meet(base)
+	same(t, "r9", must(base.Resolve(t.Context(), "r9")), replacement.id)
 }

@@ -43,11 +43,14 @@ type robot struct {
 	cardID   tines.ID
 	replaced bool
 	label    string // its name, if that stands for it alone
+	listed   string // its name in the config
 	met      moment
 	heard    moment
 	heardID  tines.ID
 	heardSeq uint64
 }
+
+func (r *robot) name() string { return cmp.Or(r.card.Name, r.listed) }
 
 // moment is a time in ticks, which may be before this run.
 type moment struct {
@@ -81,6 +84,9 @@ func (r *roster) get(id tines.NodeID) *robot {
 func (s *Service) loadRoster(now tines.Tick) {
 	s.roster = roster{robots: map[tines.NodeID]*robot{}, stale: true}
 	me := s.roster.get(s.id)
+	for id, name := range s.cfg.Robots {
+		s.roster.get(id).listed = name
+	}
 	if s.readCards(now); strings.EqualFold(me.card.Name, s.cfg.Name) {
 		s.self.card = me.card // a name once taken over stays so
 	}
@@ -166,6 +172,13 @@ func (s *Service) readCards(now tines.Tick) {
 			byName[strings.ToLower(c.Name)] = append(byName[strings.ToLower(c.Name)], r)
 		}
 	}))
+	for _, r := range s.roster.robots {
+		if r.listed != "" && r.card.Name == "" { // a robot that says so itself has the better claim
+			if r.label, r.replaced = "", byName[strings.ToLower(r.listed)] != nil; !r.replaced {
+				r.label = r.listed
+			}
+		}
+	}
 	for _, namesakes := range byName {
 		for _, r := range namesakes {
 			r.replaced = slices.ContainsFunc(namesakes, func(other *robot) bool {
@@ -201,14 +214,20 @@ func (r *roster) label(id tines.NodeID) string {
 func (r *roster) sorted(keep func(*robot) bool) []*robot {
 	all := slices.DeleteFunc(slices.Collect(maps.Values(r.robots)), func(r *robot) bool { return !keep(r) })
 	slices.SortFunc(all, func(a, b *robot) int {
-		return cmp.Or(cmp.Compare(a.card.Name, b.card.Name), bytes.Compare(a.id[:], b.id[:]))
+		return cmp.Or(compareNames(a.name(), b.name()), bytes.Compare(a.id[:], b.id[:]))
 	})
 	return all
 }
 
+// compareNames puts r9 before r10.
+func compareNames(a, b string) int {
+	const digits = "0123456789"
+	return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
 func (s *Service) namesakes(now tines.Tick, name string) []*robot {
 	s.readCards(now)
-	return s.roster.sorted(func(r *robot) bool { return name != "" && strings.EqualFold(r.card.Name, name) })
+	return s.roster.sorted(func(r *robot) bool { return name != "" && strings.EqualFold(r.name(), name) })
 }
 
 // resolve takes an id, a name, or the start of a known id.

@@ -67,8 +67,10 @@ func (s *Service) robots(now tines.Tick) (all []client.Robot) {
 		return noted
 	}
 	for _, r := range s.roster.sorted(func(r *robot) bool { return r.id != s.id }) {
+		about := r.card.About
+		about.Name = r.name()
 		all = append(all, client.Robot{
-			ID: r.id, About: r.card.About, Replaced: r.replaced, Peer: peers[r.id],
+			ID: r.id, About: about, Replaced: r.replaced, Peer: peers[r.id],
 			Met: r.met.ago(now), Heard: age(r.heardID, r.heard.ago(now)), Reported: age(r.cardID, nil),
 		})
 	}

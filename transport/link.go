@@ -67,7 +67,7 @@ func OwnIDProblem() Problem {
 	return Problem{
 		Code: "own_id",
 		Text: "another running node has this node's id",
-		Next: "give the copied robot an identity of its own: stop it, remove its state folder and any node_id in its config",
+		Next: "give the copied robot an identity of its own: stop it, remove its state folder, and give it its own file from `tines fleet`, or one with no node_id or signing_key",
 	}
 }
 

@@ -19,7 +19,8 @@ func fleetCommand() *cobra.Command {
 		Long: `Write one config file for each machine of a fleet. Each holds the fleet key and
 that machine's name and identity, so it is the only file to copy. Keep them secret.
 
-Run it again to add machines: it reuses DIR/fleet.key, and changes no file.`,
+Run it again to add machines: it reuses DIR/fleet.key and the signers, and changes
+no file. Give --common each time.`,
 		Example: `  tines fleet mine base --robots 13
   tines fleet mine base scout hauler --common lora.json --signer task/=base`,
 		Args: cobra.MinimumNArgs(1),

@@ -116,7 +116,7 @@ func hint(err error) string {
 	case errors.Is(err, os.ErrPermission):
 		return "\nThe socket is for its owner and its socket_group: join that group, or use sudo."
 	}
-	return "\nStart it with 'tines serve', or name its socket with --socket or $TINES_SOCKET."
+	return "\nStart it with 'tines serve' or 'systemctl start tines', or name its socket with --socket or $TINES_SOCKET."
 }
 
 // interruptible ends ctx at the first SIGINT or SIGTERM. A second one kills.

@@ -178,6 +178,7 @@ func TestSetUpCommands(t *testing.T) {
 	h.says("r13.json", 0, "", "fleet", h.path("fleet"), "base", "--robots", "13", "--signer", "task/=base")
 	h.run(0, "", "serve", "--check", "--config", h.path("fleet/r7.json"))
 	h.says("a name is", exitUsage, "", "fleet", h.path("fleet"), "../escape")
+	h.says("choose lora", exitUsage, "", "sim", "--radio", "zigbee")
 	h.says(`"log_format":1`, 0, "", "version", "--json")
 	for _, cmd := range rootCommand().Commands() {
 		h.says("Examples:\n", 0, "", cmd.Name(), "--help")

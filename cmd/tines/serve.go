@@ -42,6 +42,7 @@ config at all, it keeps its log, identity, fleet key and socket in
 	var level slog.Level
 	path := cmd.Flags().String("config", "", "read the config from `FILE`")
 	socket := cmd.Flags().String("socket", "", "listen at `PATH`, whatever the config says")
+	group := cmd.Flags().String("socket-group", "", "let `GROUP` use the socket, unless the config names one")
 	check := cmd.Flags().Bool("check", false, "only check the config")
 	format := cmd.Flags().String("log-format", "text", "write logs to standard error as `text` or json")
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "log from this `LEVEL` up: info, warn or error")
@@ -57,7 +58,7 @@ config at all, it keeps its log, identity, fleet key and socket in
 		if err != nil || *check {
 			return err
 		}
-		cfg.SocketPath = cmp.Or(*socket, cfg.SocketPath)
+		cfg.SocketPath, cfg.SocketGroup = cmp.Or(*socket, cfg.SocketPath), cmp.Or(cfg.SocketGroup, *group)
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(gcPercent)
 			defer runtime.KeepAlive(make([]byte, gcBallast))

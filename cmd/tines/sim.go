@@ -37,14 +37,14 @@ The ONE or ION, gzipped or not. Without one, robots play a built-in scenario.`,
 func (o *simOptions) run(cmd *cobra.Command, args []string) error {
 	variants, err := o.variants()
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errUsage, err)
 	}
 	source, scenario, err := o.build(cmd.Flags(), args)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errUsage, err)
 	}
 	if len(args) > 0 && o.html != "" && isSameFile(args[0], o.html) {
-		return fmt.Errorf("--html %q would overwrite the trace", o.html)
+		return fmt.Errorf("%w: --html %q would overwrite the trace", errUsage, o.html)
 	}
 	bar := progressbar.NewOptions((len(variants)+1)*sim.Steps,
 		progressbar.OptionSetWriter(cmd.ErrOrStderr()),

@@ -43,7 +43,7 @@ func New(source string, s sim.Scenario, results []*sim.Result) *Report {
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "%q\n%s\n", r.Source, strings.Join(r.setting(), "\n"))
+	fmt.Fprintf(out, "Simulated %q.\n%s\n", r.Source, strings.Join(r.setting(), "\n"))
 	for _, t := range r.tables() {
 		fmt.Fprintln(out)
 		for _, row := range append([][]string{t.Head}, t.Rows...) {

@@ -22,7 +22,7 @@ var problems = [...]transport.Problem{
 	wrongKey: {
 		Code: "wrong_key",
 		Text: "heard a node whose fleet key is not among ours",
-		Next: "if it is one of ours, copy the same key file to both and restart",
+		Next: "if it is one of ours, give both the same key (files from one `tines fleet` folder, or one key file) and restart",
 	},
 	openPeer: {
 		Code: "open_peer",
