@@ -213,3 +213,23 @@ func TestRobotsOfTheConfigAreNamedBeforeTheyAreHeardOf(t *testing.T) {
 	replacement.meet(base)
 	same(t, "r9", must(base.Resolve(t.Context(), "r9")), replacement.id)
 }
+
+func TestARobotWithANewLogHasOneCard(t *testing.T) {
+	w := newWorld(t)
+	base, old := w.robot("base").start(), w.robot("r7")
+	old.cfg.SigningKey = make([]byte, 32)
+	old.meet(base)
+	for _, name := range []string{"r7", "scout", "hauler"} {
+		old.stop()
+		w.pass(time.Minute)
+		fresh := w.robot(name)
+		fresh.cfg.SigningKey = old.cfg.SigningKey
+		fresh.meet(base)
+		same(t, "in status", base.sees(fresh).Name, name)
+		same(t, "on mail", must(base.Message(t.Context(), base.send(fresh, time.Hour, "go"))).ToName, name)
+		old = fresh
+	}
+	if id, err := base.Resolve(t.Context(), "r7"); err == nil {
+		t.Errorf("a former name stands for %v", id)
+	}
+}

@@ -23,6 +23,8 @@ const (
 	// meetingsSuffix names the file beside the log that says when each robot was last met.
 	meetingsSuffix  = ".met"
 	meetingsSpacing = 60_000 // ticks
+	// uncertainCardMS is added to an uncertain card's age, so that a fresh one beats it.
+	uncertainCardMS = 86_400_000
 )
 
 // roster is what this node knows of each robot, itself included.
@@ -161,17 +163,28 @@ func (s *Service) readCards(now tines.Tick) {
 		return
 	}
 	s.roster.stale = false
-	byName := map[string][]*robot{}
+	ages := map[*robot]uint64{}
 	s.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
 		var c card
 		if string(f.Topic) != topicNode || f.Addressed || json.Unmarshal(f.Payload, &c) != nil {
 			return
 		}
-		r := s.roster.get(f.Observer)
-		if r.card, r.cardID, r.label, r.replaced = c.tidy(), f.ID, "", false; r.card.Name != "" {
-			byName[strings.ToLower(c.Name)] = append(byName[strings.ToLower(c.Name)], r)
+		// A robot has a latest card for each log that it has had, and the youngest counts.
+		r, age := s.roster.get(f.Observer), min(f.AgeMS, 1<<62)
+		if f.Uncertain {
+			age += uncertainCardMS
+		}
+		if best, seen := ages[r]; !seen || age < best {
+			ages[r], r.card, r.cardID = age, c.tidy(), f.ID
 		}
 	}))
+	byName := map[string][]*robot{}
+	for r := range ages {
+		if r.label, r.replaced = "", false; r.card.Name != "" {
+			name := strings.ToLower(r.card.Name)
+			byName[name] = append(byName[name], r)
+		}
+	}
 	for _, r := range s.roster.robots {
 		if r.listed != "" && r.card.Name == "" { // a robot that says so itself has the better claim
 			if r.label, r.replaced = "", byName[strings.ToLower(r.listed)] != nil; !r.replaced {
