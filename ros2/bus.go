@@ -12,7 +12,8 @@ import (
 type Bus interface {
 	Subscribe(Channel) (ReaderID, error)
 	Advertise(Channel) (Writer, error)
-	// Receive waits for news. A sample comes no earlier than its publisher is found.
+	// Receive waits for news, or for the context to end, which is no error. A sample
+	// comes no earlier than its publisher is found.
 	Receive(context.Context) (News, error)
 }
 

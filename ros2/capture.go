@@ -3,7 +3,6 @@ package ros2
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -69,9 +68,7 @@ func (c *capture) run(ctx context.Context) error {
 		for _, h := range news.Gone {
 			c.gone(h)
 		}
-		if errors.Is(err, ctx.Err()) && err != nil {
-			return nil
-		} else if err != nil {
+		if err != nil || ctx.Err() != nil {
 			return err
 		}
 	}

@@ -152,7 +152,7 @@ func (g *graph) Receive(ctx context.Context) (ros2.News, error) {
 	case news := <-g.news:
 		return news, nil
 	case <-ctx.Done():
-		return ros2.News{}, ctx.Err()
+		return ros2.News{}, nil
 	}
 }
 

@@ -61,10 +61,12 @@ type outbox struct {
 	// passed is a cursor that the service has passed.
 	passed atomic.Uint64
 
-	mu      sync.Mutex
-	queue   []entry
-	queued  int
-	slots   map[string]*slot
+	mu     sync.Mutex
+	queue  []entry
+	queued int
+	slots  map[string]*slot
+	// busy says that an entry has come since the outbox was last empty.
+	busy    bool
 	closing bool
 	drained chan struct{}
 
@@ -104,6 +106,7 @@ func (o *outbox) add(e entry) {
 	default:
 		o.queue, o.queued = append(o.queue, e), o.queued+e.cost()
 	}
+	o.busy = true
 	raise(o.wake)
 }
 
@@ -124,17 +127,17 @@ func (o *outbox) fill() (wait time.Duration) {
 	o.batch = append(o.batch, o.queue[:n]...)
 	clear(o.queue[:n])
 	o.queue, wait = o.queue[n:], time.Hour
-	now := time.Now()
+	now, waiting := time.Now(), false
 	for _, s := range o.slots {
 		switch {
 		case s.entry == nil:
 		case o.closing || !now.Before(s.due):
 			o.batch, s.due, s.entry = append(o.batch, *s.entry), now.Add(s.entry.spacing), nil
 		default:
-			wait = min(wait, s.due.Sub(now))
+			wait, waiting = min(wait, s.due.Sub(now)), true
 		}
 	}
-	if o.closing && len(o.batch) == 0 {
+	if o.busy = waiting || len(o.batch) > 0; o.closing && !o.busy {
 		raise(o.drained)
 	}
 	return wait
@@ -143,7 +146,9 @@ func (o *outbox) fill() (wait time.Duration) {
 // finish waits for all entries to be stored, due or not.
 func (o *outbox) finish(limit time.Duration) {
 	o.mu.Lock()
-	o.closing = true
+	if o.closing = true; !o.busy {
+		raise(o.drained)
+	}
 	o.mu.Unlock()
 	raise(o.wake)
 	select {

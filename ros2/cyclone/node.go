@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	// Without key hashes, Fast DDS does not understand that we have left.
+	commonConfig = "<CycloneDDS><Domain><Internal><GenerateKeyhash>true</GenerateKeyhash></Internal></Domain></CycloneDDS>"
 	// bridgeMark, in an endpoint's user data, keeps bridges from recording each other.
 	bridgeMark = "tines=bridge;"
 	// writeLimit is how long a subscriber that has stopped reading can hold up a write.
@@ -44,9 +46,9 @@ type node struct {
 func Join(d ros2.Domain) (_ Node, err error) {
 	config := localConfig
 	if d.Network {
-		config = "<CycloneDDS/>," + os.Getenv("CYCLONEDDS_URI")
+		config = os.Getenv("CYCLONEDDS_URI")
 	}
-	text := C.CString(config)
+	text := C.CString(commonConfig + "," + config)
 	defer C.free(unsafe.Pointer(text))
 	n := &node{gidSize: d.GidSize, domain: C.dds_create_domain(C.dds_domainid_t(d.ID), text)}
 	if err := check("join the DDS domain", n.domain); err != nil {
@@ -100,7 +102,6 @@ func (n *node) Close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.lister = nil
-	C.dds_delete(n.participant)
 	C.dds_delete(n.domain)
 }
 

@@ -29,7 +29,7 @@ func (n *node) Receive(ctx context.Context) (news ros2.News, err error) {
 	// Last, so that the publisher of every sample is known.
 	for n.takeEndpoint(n.publications, &news) || n.takeEndpoint(n.subscriptions, &news) {
 	}
-	return news, ctx.Err()
+	return news, nil
 }
 
 func (n *node) takeSamples(reader C.dds_entity_t, news *ros2.News) {

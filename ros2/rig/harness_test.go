@@ -242,13 +242,20 @@ func (p *process) await(pattern string) string {
 	return p.find(pattern)[0]
 }
 
-func (p *process) got(topic string) []string { return p.find("^got " + topic + ` (.*) @\d+$`) }
+func (p *process) got(topic string) (texts []string) {
+	for _, line := range p.output() {
+		if rest, ok := strings.CutPrefix(line, "got "+topic+" "); ok {
+			texts = append(texts, rest[:strings.LastIndex(rest, " @")])
+		}
+	}
+	return texts
+}
 
 // expect waits for exactly these messages, in any order.
 func (p *process) expect(topic string, want ...string) {
 	p.Helper()
 	p.eventually(fmt.Sprint(len(want), " messages on ", topic), func() bool { return len(p.got(topic)) >= len(want) })
 	if got := slices.Sorted(slices.Values(p.got(topic))); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
-		p.Fatalf("%s had %q, want %q", topic, got, want)
+		p.Fatalf("%s had %d messages, want %d: %.300s", topic, len(got), len(want), strings.Join(got, ","))
 	}
 }

@@ -153,7 +153,7 @@ func TestListedInItsDomain(t *testing.T) {
 		reader, writer := p.await(`^reader rt/odom .* (\w+)$`), p.await(`^writer rt/diagnostics .* (\w+)$`)
 		p.await(fmt.Sprintf("^got ros_discovery_info /tines reader=%s.* writer=%s", reader, writer))
 		m.bridge.stop()
-		p.await("^changed enclave=/;")
+		p.await("^left enclave=/;")
 		if seen := elsewhere.find("^participant"); seen != nil {
 			t.Errorf("domain 0 saw %q", seen)
 		}
@@ -198,4 +198,36 @@ func TestDiagnostics(t *testing.T) {
 	p.await(`\[1\|tines: /report\|message too large: it has 1028 bytes.*\|a\|stored=1\|message too large=2\|largest bytes=300000\]`)
 	a.bridge.await(`message too large" topic=/report .*300000 bytes`)
 	a.awaitFacts(reports, 1)
+}
+
+// A lease is 10 s in Cyclone DDS and 20 s in Fast DDS, and addresses come and go on a robot.
+func TestOutlastsSilenceAndANewAddress(t *testing.T) {
+	s := newSite(t)
+	a := s.robot("a", shareBoth)
+	s.ip(a.ns, "address flush dev wlan0")
+	s.ip(a.ns, "address add 10.9.9.9/24 dev wlan0")
+	p := a.node("pub rt/report string r", "wait rt/report", "send rt/report 1")
+	a.awaitFacts(reports, 1)
+	s.ip(a.ns, "address flush dev wlan0")
+	time.Sleep(25 * time.Second)
+	p.do("send rt/report 2")
+	a.awaitFacts(reports, 2)
+}
+
+func TestAFrozenSubscriberMissesNothing(t *testing.T) {
+	s := newSite(t)
+	a, b := s.robot("a", shareBoth), s.robot("b", shareBoth)
+	s.meet(a, b)
+	listener := b.node("sub rt/tines/a/report string rd")
+	talker := a.node("pub rt/report string rd", "wait rt/report", "send rt/report 0")
+	listener.await("^got ")
+	s.check(listener.cmd.Process.Signal(syscall.SIGSTOP))
+	want := []string{"0"}
+	for i := range 2000 {
+		want = append(want, fmt.Sprintf("%0900d", i))
+		talker.do("send rt/report " + want[i+1])
+	}
+	b.bridge.await("messages are waiting")
+	s.check(listener.cmd.Process.Signal(syscall.SIGCONT))
+	listener.expect("rt/tines/a/report", want...)
 }

@@ -125,7 +125,7 @@ struct Watcher : DomainParticipantListener {
         hex(e.guid().guidPrefix.value, 12) + hex(e.guid().entityId.value, 4));
   }
   void on_participant_discovery(DomainParticipant *, rtps::ParticipantDiscoveryInfo &&p) override {
-    say((p.status == p.DISCOVERED_PARTICIPANT ? "participant " : "changed ") + text(p.info.m_userData.data_vec()));
+    say((p.status == p.DISCOVERED_PARTICIPANT ? "participant " : p.status == p.REMOVED_PARTICIPANT ? "left " : "changed ") + text(p.info.m_userData.data_vec()));
   }
   void on_publisher_discovery(DomainParticipant *, rtps::WriterDiscoveryInfo &&w) override {
     if (w.status == w.DISCOVERED_WRITER) endpoint("writer", w.info);
