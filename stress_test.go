@@ -145,3 +145,76 @@ func FuzzPeer(f *testing.F) {
 		equal(t, sent < 600, true)
 	})
 }
+
+// With every table too small, and trims, cancellations and power cuts at random,
+// nodes keep their books straight and still go quiet.
+func TestCrampedRobotsStaySound(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		seed := rapid.Uint64().Draw(t, "seed")
+		rng := rand.New(rand.NewPCG(seed, 0))
+		pick := func(values ...int) int { return values[rng.IntN(len(values))] }
+		const robots = 4
+		var configs [robots]tines.Config
+		for i := range configs {
+			configs[i] = tines.Config{
+				MaxFacts: pick(0, 10, 20), MaxObservers: pick(0, 2), MaxTopics: pick(0, 3), MaxMail: pick(0, 4), QueueLen: pick(0, 8),
+				Retention: []tines.Retention{{Prefix: []byte("t1"), Keep: pick(0, 1), MaxAge: time.Duration(pick(0, 5)) * time.Second}},
+			}
+		}
+		frames, capacity := 0, pick(0, 20, 60)
+		w := must(sim.NewWorld(sim.Config{
+			Robots: robots, Seed: seed, Capacity: func(int) int { return capacity }, Tap: func(sim.Frame) bool { frames++; return true },
+			Radio: sim.Radio{MTU: pick(85, 222), Rate: 25_000, Loss: 0.1, Duplication: 0.1, Reordering: 0.1},
+			Node: func(i int, c *tines.Config) {
+				c.MaxFacts, c.MaxObservers, c.MaxTopics, c.MaxMail = configs[i].MaxFacts, configs[i].MaxObservers, configs[i].MaxTopics, configs[i].MaxMail
+				c.QueueLen, c.Retention = configs[i].QueueLen, configs[i].Retention
+			},
+		}))
+		run := func(d time.Duration) {
+			if err := w.RunUntil(w.Now() + d); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var letters [robots]tines.ID
+		for range 200 {
+			a, topic, payload := rng.IntN(robots), fmt.Append(nil, "t", rng.IntN(5)), make([]byte, pick(0, 16, 300))
+			node, now := w.Node(a), w.Tick(a)
+			switch b := (a + 1 + rng.IntN(robots-1)) % robots; rng.IntN(12) { // refusals are expected
+			case 0, 1:
+				w.Connect(a, b)
+			case 2:
+				w.Disconnect(a, b)
+			case 3:
+				letters[a], _ = w.Send(a, b, time.Duration(pick(1, 200_000))*time.Second, topic, payload)
+			case 4:
+				_ = node.Cancel(now, letters[a])
+			case 5:
+				must(node.Trim(now, tines.TrimPolicy{KeepPerTopic: pick(0, 1), KeepPerObserver: pick(0, 2), MaxCount: pick(0, 5)}))
+			case 6:
+				must(node.Retain(now))
+				_ = node.Sync(now)
+			case 7:
+				w.PowerOff(a)
+				w.PowerOn(a, sim.Downtime(rng.IntN(2)))
+			default:
+				_, _ = w.Observe(a, topic, payload)
+			}
+			w.Poll(a)
+			run(time.Duration(rng.IntN(200)) * time.Millisecond)
+		}
+		run(30 * time.Minute)
+		frames = 0
+		if run(10 * time.Minute); frames > 150*robots*(robots-1) {
+			t.Fatalf("%d frames in ten settled minutes", frames)
+		}
+		for a := range robots {
+			node, listed := w.Node(a), 0
+			for f, ok := node.Next(w.Tick(a), 0); ok; f, ok = node.Next(w.Tick(a), f.Cursor) {
+				listed++
+			}
+			if listed != node.Len() || configs[a].MaxFacts > 0 && listed > configs[a].MaxFacts {
+				t.Fatalf("robot %d lists %d of %d", a, listed, node.Len())
+			}
+		}
+	})
+}

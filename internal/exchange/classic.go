@@ -187,6 +187,7 @@ func (p *peer) hearAck(id wire.ID) {
 	case l.At(s).Letter != 0:
 		if !p.stream.active() || p.stream.fact != l.Ref(s) {
 			p.desk.Acked(x.now, l.At(s).Letter)
+			p.mailTries = 0
 			x.reviewMail()
 		}
 	case p.queue.pending.Has(s):

@@ -242,7 +242,7 @@ func (p *peer) commitPacket() {
 	p.inbound.acked()
 	p.toldFull = d.header.Full
 	if d.check {
-		p.toldRoot, p.checkedAt, p.checkLost = x.ledger.Root().Root, x.now, false
+		p.toldRoot, p.checkedAt, p.checkLost, p.finished = x.ledger.Root().Root, x.now, false, 0
 		if !d.hello {
 			p.checks = min(p.checks, 254) + 1
 		}

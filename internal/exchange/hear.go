@@ -64,7 +64,7 @@ func (p *peer) hearItem(it *wire.Item, opening bool) bool {
 		p.reply(id.Prefix(), verdict)
 		p.noteOutcome(outcome)
 	case wire.KindReply:
-		if p.desk.Hear(it.Reply); it.Reply.Verdict != wire.NoRoom {
+		if p.desk.Hear(it.Reply); it.Reply.Verdict != wire.NoRoom && it.Reply.Verdict != wire.Want {
 			p.mailTries = 0
 		}
 		if !p.desk.Owes() {
@@ -116,7 +116,7 @@ func (p *peer) hearPiece(piece wire.Piece) bool {
 	x := p.x
 	age := int8(p.inStream - piece.Stream)
 	if p.streaming && age >= 0 && age < 16 && (age > 0 || p.joined) {
-		return true // a repeat
+		return age > 0 || p.joinedStored // a repeat
 	}
 	p.inStream, p.streaming, p.joined = piece.Stream, true, false
 	p.activeAt, p.dataPackets = x.now, p.dataPackets+1
@@ -124,13 +124,14 @@ func (p *peer) hearPiece(piece wire.Piece) bool {
 	if !done {
 		return true
 	}
-	p.joined = true
+	p.joined, p.joinedStored = true, false
 	if wire.CheckItems(whole, &x.item, &x.unpacker) != nil {
 		x.drop(p.addr, Malformed, 0)
 		return false
 	}
 	r := wire.NewReader(whole)
-	return x.item.Read(&r) && p.hearItem(&x.item, false)
+	p.joinedStored = x.item.Read(&r) && p.hearItem(&x.item, false)
+	return p.joinedStored
 }
 
 func (p *peer) hearReceipts(acks *wire.Receipts) {
@@ -206,6 +207,7 @@ func (p *peer) settle(c *cargo, mark uint8, arrived, refused bool) {
 
 func (p *peer) finishTicket(t Slot, delivered bool) {
 	l := p.x.ledger
+	p.finished++
 	if fact := p.queue.tickets.At(t).fact; delivered && l.Live(fact) {
 		e := l.At(fact.Slot)
 		p.delivered = true

@@ -47,10 +47,12 @@ type session struct {
 	wantsFullNames, nameless bool
 	// delivered says that the peer has stored a fact since the last round.
 	delivered bool
+	// finished counts the facts that it has stored or refused since our last Check.
+	finished int
 	// inStream is the number of the stream being joined, and joined that it is whole.
-	inStream              uint8
-	streaming, joined     bool
-	lastFind, lastTransit bool
+	inStream                        uint8
+	streaming, joined, joinedStored bool
+	lastFind, lastTransit           bool
 	// dataPackets counts those since history was last compared, and pushedPackets
 	// those since a fact that had waited long was promoted.
 	dataPackets, pushedPackets int
@@ -145,8 +147,9 @@ func (p *peer) planRound() {
 	if p.queue.size > p.queue.limit/4 || p.agenda.Finding() {
 		return
 	}
-	// Only a peer that stores what it is sent earns another queueful.
-	if p.queue.overflowed && p.delivered {
+	// Only a peer that stores what it is sent earns another queueful, and not for
+	// ever: it may be forgetting facts as fast as they come.
+	if p.queue.overflowed && p.delivered && p.finished <= p.x.ledger.Len() {
 		p.roundAt = 0
 	} else if p.agenda.Overflowed && p.compared != p.roots() {
 		p.roundAt = min(p.roundAt, p.lastRound+p.restAfterRound())
