@@ -20,8 +20,12 @@ import (
 )
 
 const (
-	// Without key hashes, Fast DDS does not understand that we have left.
-	commonConfig = "<CycloneDDS><Domain><Internal><GenerateKeyhash>true</GenerateKeyhash></Internal></Domain></CycloneDDS>"
+	// Without key hashes, Fast DDS does not understand that we have left. The watermarks
+	// keep a burst within a subscriber's socket buffer, since a loss is slow to repair.
+	commonConfig = `<CycloneDDS><Domain><Internal>
+  <GenerateKeyhash>true</GenerateKeyhash>
+  <Watermarks><WhcHigh>16kB</WhcHigh><WhcHighInit>16kB</WhcHighInit><WhcAdaptive>false</WhcAdaptive></Watermarks>
+</Internal></Domain></CycloneDDS>`
 	// bridgeMark, in an endpoint's user data, keeps bridges from recording each other.
 	bridgeMark = "tines=bridge;"
 	// writeLimit is how long a subscriber that has stopped reading can hold up a write.
