@@ -50,7 +50,7 @@ type recent struct {
 	settled bool
 }
 
-// Visit implements index.Visitor.
+// Visit is the index.Visitor.
 func (c *recent) Visit(s ledger.Slot) bool {
 	n, l := c.node, c.node.ledger
 	e := l.At(s)

@@ -81,6 +81,17 @@ func TestDropsAreCountedAndChangeNothing(t *testing.T) {
 	equal(t, len(drops) == 33 && drops[32].Overflow && drops[32].Count == 8, true)
 }
 
+func TestAFloodOfGarbageIsDrainedWithoutAnotherWakeUp(t *testing.T) {
+	r := newRobot(t, 1, tines.Config{})
+	for range 1000 {
+		r.event(tines.LinkFrame, 2, nil)
+	}
+	for must(r.Poll(0)); r.NextPoll(0) == 0; {
+		must(r.Poll(0))
+	}
+	equal(t, r.Stats().Dropped, 1000)
+}
+
 func TestSilentPeersGiveWay(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{MaxPeers: 1})
 	r.event(tines.LinkContact, 2, nil)

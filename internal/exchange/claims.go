@@ -56,7 +56,7 @@ func (p *peer) hearBacklog(backlog wire.Backlog) {
 	}
 }
 
-// Claim implements reconcile.Peer.
+// Claim is part of the reconcile.Peer.
 func (p *peer) Claim(tag uint32, history bool, since Tick) bool {
 	now, wait := p.x.now, Tick(maxWaitForLatest)
 	if history {
@@ -75,7 +75,7 @@ func (p *peer) Claim(tag uint32, history bool, since Tick) bool {
 	return true
 }
 
-// ClaimAll implements reconcile.Peer.
+// ClaimAll is part of the reconcile.Peer.
 func (p *peer) ClaimAll() bool {
 	alone := len(p.x.peers) == 1
 	if alone {
@@ -103,70 +103,4 @@ func (p *peer) muchSlowerThan(other *peer) bool {
 		return p.profile.Rate < other.profile.Rate/4
 	}
 	return p.flight.roundTrip > 32*max(other.flight.roundTrip, 8*5)
-}
-
-// HasRoom implements reconcile.Peer.
-func (p *peer) HasRoom() (here, there bool) { return !p.x.ledger.Full(), !p.theirsFull }
-
-// Knows implements reconcile.Peer.
-func (p *peer) Knows(source Slot) { p.knows.Add(source) }
-
-// offering queues the facts that it is shown.
-type offering struct {
-	peer       *peer
-	urgentOnly bool
-}
-
-// Offer implements reconcile.Peer.
-func (p *peer) Offer(source Slot, r wire.Range, urgentOnly bool) {
-	l := p.x.ledger
-	if p.theirsFull || urgentOnly && l.Source(source).Priority <= 0 {
-		return
-	}
-	if r.End == l.Source(source).End {
-		p.queue.setBehind(source, r.Lo)
-	}
-	p.offering = offering{peer: p, urgentOnly: urgentOnly}
-	l.Descend(source, r, p.offering.Visit)
-}
-
-// Visit implements index.Visitor.
-func (o *offering) Visit(s Slot) bool {
-	p := o.peer
-	e := p.x.ledger.At(s)
-	if p.carries(e) && (!o.urgentOnly || e.Latest && p.x.ledger.Topic(e.Topic).Priority > 0) {
-		p.holdUntil = 0
-		p.queue.add(s, 0)
-	}
-	return p.queue.tickets.Room() > 0 || !p.queue.overflowed
-}
-
-// spread passes on a fact that has just been stored. One of our own is pushed.
-// Of a relayed one the peer is only told, since it may get it at first hand.
-func (p *peer) spread(s Slot, relayed bool) {
-	l := p.x.ledger
-	e := l.At(s)
-	if p.theirsFull || !p.carries(e) {
-		return
-	}
-	p.wake = 0
-	if relayed {
-		if !p.agenda.Telling() {
-			p.tellAt = max(p.tellAt, p.x.now+p.crowdDelay())
-		}
-		if l.Topic(e.Topic).Priority > 0 {
-			p.tellAt = min(p.tellAt, p.x.now+p.crowdDelay()/4)
-		}
-		if src := l.Source(e.Source); !src.Observer.Is(&p.id) || p.mode != modeFast {
-			p.agenda.Tell(src.Tag, e.Pos())
-		}
-		return
-	}
-	if p.queue.tickets.Room() == 0 {
-		// The link cannot keep up. A later round finds what is dropped here.
-		p.queue.drain()
-		p.queue.overflowed = true
-	}
-	p.pushed = true
-	p.queue.add(s, rankPushed)
 }

@@ -113,7 +113,7 @@ type differ struct {
 	filter classic.Filter
 }
 
-// Visit implements index.Visitor.
+// Visit is the index.Visitor.
 func (d *differ) Visit(s Slot) bool {
 	l, c := d.peer.x.ledger, &d.peer.classic
 	if e := l.At(s); e.Letter == 0 && !d.filter.Has(&e.ID) && !c.acked.Has(s) && d.peer.carries(e) {

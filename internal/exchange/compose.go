@@ -1,9 +1,6 @@
 package exchange
 
 import (
-	"math/bits"
-
-	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/reconcile"
 	"github.com/tines/tines/wire"
 )
@@ -189,52 +186,6 @@ func (p *peer) appendFacts(b []byte) []byte {
 		tk.next, d.facts, d.shortNames = d.facts, t, d.shortNames || !how.FullName
 	}
 	return b
-}
-
-// streamFact starts sending a fact in pieces if no packet could hold it whole.
-// It returns false if it had to give the fact up.
-func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
-	s := &p.stream
-	if p.encodeStream(o, how, 0) <= p.mtu-wire.HeaderLen-3 {
-		return true
-	}
-	how.FullName = true
-	size := p.encodeStream(o, how, 0)
-	t := p.queue.pop(source)
-	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
-		p.queue.release(t)
-		return false
-	}
-	s.ticket = t
-	return true
-}
-
-// chunk returns the size of even pieces, which leave room for a brief ack if that
-// costs no extra piece.
-func (p *peer) chunk(size int) int {
-	count := classic.Cut(size, p.mtu-pieceHeader)
-	return (size + count - 1) / max(count, 1)
-}
-
-func (p *peer) appendPiece(b []byte) []byte {
-	s, d := &p.stream, &p.x.draft
-	i := bits.TrailingZeros64(s.unsent)
-	data := p.piece(i)
-	if data == nil {
-		return b
-	}
-	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
-		d.crowded = true
-		return b
-	}
-	s.unsent &^= 1 << i
-	d.piece, d.stream = uint8(i)+1, s.number
-	if s.ticket != 0 {
-		d.factBytes += wire.PieceOverhead + len(data)
-	} else {
-		d.mailBytes += wire.PieceOverhead + len(data)
-	}
-	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
 }
 
 func (p *peer) commitPacket() {

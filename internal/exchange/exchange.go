@@ -43,13 +43,6 @@ type Config struct {
 	Events, MaxFrame int
 }
 
-// Traffic counts frames, and the bytes sent by purpose.
-type Traffic struct {
-	FramesSent, FramesReceived, Dropped         uint64
-	FindBytes, FactBytes, MailBytes, OtherBytes uint64
-	custody.Transfers
-}
-
 // Exchange is all of a node's contacts. It must not be copied.
 type Exchange struct {
 	Events  Events
@@ -62,6 +55,8 @@ type Exchange struct {
 	encounters custody.Encounters
 	turn       int
 	now        Tick
+	// moreEvents says that the last Poll left some waiting.
+	moreEvents bool
 	// hearing is the peer whose frame is being taken.
 	hearing *peer
 	// wasFull is the fullness that peers were last told, and fullSince when.
@@ -110,8 +105,8 @@ func (x *Exchange) Poll() {
 		return
 	}
 	for range eventsPerPoll {
-		event, ok := x.cfg.Transport.Poll()
-		if !ok {
+		var event transport.Event
+		if event, x.moreEvents = x.cfg.Transport.Poll(); !x.moreEvents {
 			break
 		}
 		x.take(event)
@@ -138,7 +133,7 @@ func (x *Exchange) NextPoll() Tick {
 			next = min(next, p.lastHeard+dropAfter+1)
 		}
 	}
-	if x.wasFull != x.ledger.Full() && len(x.peers) > 0 {
+	if x.moreEvents || x.wasFull != x.ledger.Full() && len(x.peers) > 0 {
 		return 0
 	}
 	return next
@@ -252,135 +247,3 @@ func (x *Exchange) drop(addr transport.Addr, reason DropReason, version uint8) {
 	x.Traffic.Dropped++
 	x.Events.drop(addr, reason, version)
 }
-
-func (x *Exchange) find(addr transport.Addr) *peer {
-	for _, p := range x.peers {
-		if p.addr == addr {
-			return p
-		}
-	}
-	return nil
-}
-
-// add starts a contact, unless every place is held by a peer that is alive.
-func (x *Exchange) add(addr transport.Addr) *peer {
-	if len(x.peers) == x.cfg.Peers.Max {
-		quietest := x.peers[0]
-		for _, p := range x.peers {
-			if p.lastHeard < quietest.lastHeard {
-				quietest = p
-			}
-		}
-		if x.now <= quietest.lastHeard+yieldAfter {
-			return nil
-		}
-		x.remove(quietest)
-	}
-	if len(x.idle) == 0 {
-		x.idle = append(x.idle, newPeer(x))
-	}
-	p := x.idle[len(x.idle)-1]
-	x.idle, x.peers = x.idle[:len(x.idle)-1], append(x.peers, p)
-	x.ledger.RetryFull()
-	p.open(addr)
-	return p
-}
-
-func (x *Exchange) remove(p *peer) {
-	last := len(x.peers) - 1
-	for i := range x.peers {
-		if x.peers[i] == p {
-			x.peers[i] = x.peers[last]
-		}
-	}
-	x.peers, x.idle = x.peers[:last], append(x.idle, p)
-	p.forget()
-	if p.known && x.withID(&p.id) == nil {
-		x.encounters.Left(x.now, &p.id)
-		x.Events.push(Left, p, nil)
-	}
-	x.reviewMail()
-}
-
-func (x *Exchange) identify(p *peer, id *wire.NodeID) {
-	if p.id = *id; x.withID(id) == nil {
-		x.encounters.Arrived(id)
-		x.Events.push(Joined, p, nil)
-		for _, other := range x.peers {
-			if other.desk.Passed {
-				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(id)}.Append(x.scratch[:0]))
-			}
-		}
-	}
-	p.known = true
-	x.reviewMail()
-}
-
-// reviewMail has every desk look again at the mail that it put off.
-func (x *Exchange) reviewMail() {
-	for _, p := range x.peers {
-		p.desk.Resume()
-		p.wake = 0
-	}
-}
-
-func (x *Exchange) withID(id *wire.NodeID) *peer {
-	for _, p := range x.peers {
-		if p.known && p.id.Is(id) {
-			return p
-		}
-	}
-	return nil
-}
-
-// Expecting implements custody.Expecting.
-func (x *Exchange) Expecting(to *wire.NodeID) bool {
-	for _, p := range x.peers {
-		if p.known && p.id.Is(to) && p.mailTries < 4 && p.desk.Owes() || !p.known && x.now < p.lastHeard+4*p.flight.timeout() {
-			return true
-		}
-	}
-	return false
-}
-
-// Added implements ledger.Listener.
-func (x *Exchange) Added(s Slot) {
-	e := x.ledger.At(s)
-	if e.Letter != 0 {
-		for i := 0; i < len(x.peers) && x.ledger.Letter(e.Letter).Kind != ledger.Order; i++ {
-			x.peers[i].desk.Noticed(e.Letter)
-			x.peers[i].wake = 0
-		}
-		return
-	}
-	if src := x.ledger.Source(e.Source); x.hearing != nil && e.Pos()+1 == src.End {
-		src.Via = wire.RecipientOf(&x.hearing.id)
-	}
-	for _, p := range x.peers {
-		if p != x.hearing && p.mode != modeClassic {
-			p.spread(s, x.hearing != nil)
-		}
-	}
-}
-
-// Removing implements ledger.Listener.
-func (x *Exchange) Removing(s Slot) {
-	letter := x.ledger.At(s).Letter
-	for _, p := range x.peers {
-		p.queue.pending.Remove(s)
-		if p.classic.acked.Remove(s); letter != 0 {
-			p.desk.Forget(letter)
-		}
-	}
-}
-
-// LetterChanged implements ledger.Listener.
-func (x *Exchange) LetterChanged(letter Slot) {
-	for _, p := range x.peers {
-		p.desk.Changed(letter)
-		p.wake = 0
-	}
-}
-
-// OutcomeChanged implements ledger.Listener.
-func (x *Exchange) OutcomeChanged(id *wire.ID) { x.Events.push(MailChanged, nil, id) }

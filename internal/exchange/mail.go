@@ -109,3 +109,21 @@ func (p *peer) streamLetter(s Slot, size int) {
 		p.desk.Skip(s)
 	}
 }
+
+// reviewMail has every desk look again at the mail that it put off.
+func (x *Exchange) reviewMail() {
+	for _, p := range x.peers {
+		p.desk.Resume()
+		p.wake = 0
+	}
+}
+
+// Expecting is the custody.Expecting.
+func (x *Exchange) Expecting(to *wire.NodeID) bool {
+	for _, p := range x.peers {
+		if p.known && p.id.Is(to) && p.mailTries < 4 && p.desk.Owes() || !p.known && x.now < p.lastHeard+4*p.flight.timeout() {
+			return true
+		}
+	}
+	return false
+}

@@ -3,7 +3,6 @@ package exchange
 import (
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/custody"
-	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/reconcile"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/transport"
@@ -160,95 +159,4 @@ func (p *peer) nextTimer() Tick {
 		return min(p.mailAt, p.classic.summaryAt, p.classic.resendAt)
 	}
 	return min(p.mailAt, p.nextPacketTimer())
-}
-
-// passes reports whether the link carries an observation.
-func (p *peer) passes(o *wire.Observation) bool {
-	filter := &p.profile.Filter
-	return (filter.MaxPayload == 0 || len(o.Payload) <= filter.MaxPayload) && p.passesTopic(o.Topic)
-}
-
-func (p *peer) passesTopic(topic []byte) bool {
-	for _, prefix := range p.profile.Filter.Prefixes {
-		if index.HasPrefix(topic, prefix) {
-			return true
-		}
-	}
-	return len(p.profile.Filter.Prefixes) == 0
-}
-
-// carries reports whether the link may carry a broadcast, as far as the index can tell.
-func (p *peer) carries(e *index.Entry) bool {
-	return (e.Latest || !p.profile.Filter.LatestOnly) &&
-		(len(p.profile.Filter.Prefixes) == 0 || p.passesTopic(p.x.ledger.Topic(e.Topic).Name))
-}
-
-// PeerInfo describes a contact.
-type PeerInfo struct {
-	// ID counts only once Known, which is from the peer's first frame.
-	ID    wire.NodeID
-	Known bool
-	Addr  transport.Addr
-	// Classic says that the peer speaks only wire v1.
-	Classic bool
-	// InSync says that neither side has anything left to send.
-	InSync bool
-	// Queued is the facts owed to the peer, and Facts those it last said it holds.
-	Queued    int
-	Facts     uint64
-	LastHeard Tick
-}
-
-// AppendPeers appends the contacts.
-func (x *Exchange) AppendPeers(dst []PeerInfo) []PeerInfo {
-	for _, p := range x.peers {
-		info := PeerInfo{
-			ID: p.id, Known: p.known, Addr: p.addr, Classic: p.mode == modeClassic, LastHeard: p.lastHeard,
-			Queued: p.queue.pending.Len(), Facts: uint64(p.theirs.Count),
-			InSync: p.mode == modeFast && p.begun && p.idle() && !p.theirsFull && !x.wasFull && p.roundAt == wire.Never,
-		}
-		if info.Classic {
-			info.Queued = len(p.classic.queue) - p.classic.sent
-			info.InSync = p.classic.summarised && info.Queued == 0
-		}
-		dst = append(dst, info)
-	}
-	return dst
-}
-
-// draft is the frame that has been composed and not yet sent.
-type draft struct {
-	cargo
-	header      wire.Packet
-	letters     [16]Slot
-	letterCount int
-	// The bytes of items, by purpose.
-	findBytes, factBytes, mailBytes int
-	transit, told, history, probe   bool
-	// crowded says that something did not fit. If an ack is all that is in its way,
-	// the ack goes alone.
-	crowded bool
-	// streamEnded says that a stream was given up, so something else may go now.
-	streamEnded bool
-	classic     classicDraft
-}
-
-func (d *draft) reset() { *d = draft{} }
-
-func (t *Traffic) count(d *draft, size int) {
-	t.FramesSent++
-	t.FindBytes += uint64(d.findBytes)
-	t.FactBytes += uint64(d.factBytes)
-	t.MailBytes += uint64(d.mailBytes)
-	rest := uint64(size - d.findBytes - d.factBytes - d.mailBytes)
-	switch most := max(d.findBytes, d.factBytes, d.mailBytes); most {
-	case 0:
-		t.OtherBytes += rest
-	case d.findBytes:
-		t.FindBytes += rest
-	case d.factBytes:
-		t.FactBytes += rest
-	default:
-		t.MailBytes += rest
-	}
 }

@@ -98,6 +98,16 @@ func (p *peer) hearHello(hello wire.Hello) (opening bool) {
 	return opening || hello.Unanswered && p.helloAcked
 }
 
+func (p *peer) hearFull(full bool) {
+	if full {
+		p.queue.drain()
+	} else if p.theirsFull {
+		// The peer starts a round on finding room, unless that was a stale packet.
+		p.begun, p.roundAt = false, min(p.roundAt, p.x.now+2*p.restAfterRound())
+	}
+	p.theirsFull = full
+}
+
 func (p *peer) roots() [2]uint64 { return [...]uint64{p.x.ledger.Root().Root, p.theirs.Root} }
 
 func (p *peer) hearCheck(check wire.Check, opening bool) {

@@ -1,6 +1,8 @@
 package exchange
 
 import (
+	"math/bits"
+
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/wire"
@@ -82,4 +84,73 @@ func (p *peer) piece(i int) []byte {
 	}
 	p.x.draft.streamEnded = true
 	return nil
+}
+
+// streamFact starts sending a fact in pieces if no packet could hold it whole.
+// It returns false if it had to give the fact up.
+func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
+	s := &p.stream
+	if p.encodeStream(o, how, 0) <= p.mtu-wire.HeaderLen-3 {
+		return true
+	}
+	how.FullName = true
+	size := p.encodeStream(o, how, 0)
+	t := p.queue.pop(source)
+	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
+		p.queue.release(t)
+		return false
+	}
+	s.ticket = t
+	return true
+}
+
+// chunk returns the size of even pieces, which leave room for a brief ack if that
+// costs no extra piece.
+func (p *peer) chunk(size int) int {
+	count := classic.Cut(size, p.mtu-pieceHeader)
+	return (size + count - 1) / max(count, 1)
+}
+
+func (p *peer) appendPiece(b []byte) []byte {
+	s, d := &p.stream, &p.x.draft
+	i := bits.TrailingZeros64(s.unsent)
+	data := p.piece(i)
+	if data == nil {
+		return b
+	}
+	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
+		d.crowded = true
+		return b
+	}
+	s.unsent &^= 1 << i
+	d.piece, d.stream = uint8(i)+1, s.number
+	if s.ticket != 0 {
+		d.factBytes += wire.PieceOverhead + len(data)
+	} else {
+		d.mailBytes += wire.PieceOverhead + len(data)
+	}
+	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
+}
+
+// hearPiece joins a piece to its stream, and takes the item once it is whole.
+func (p *peer) hearPiece(piece wire.Piece) bool {
+	x := p.x
+	age := int8(p.inStream - piece.Stream)
+	if p.streaming && age >= 0 && age < 16 && (age > 0 || p.joined) {
+		return age > 0 || p.joinedStored // a repeat
+	}
+	p.inStream, p.streaming, p.joined = piece.Stream, true, false
+	p.activeAt, p.dataPackets = x.now, p.dataPackets+1
+	whole, done := p.partial.Add(&wire.Frag{ID: wire.ID{piece.Stream}, Index: piece.Index, Count: piece.Count, Data: piece.Data})
+	if !done {
+		return true
+	}
+	p.joined, p.joinedStored = true, false
+	if wire.CheckItems(whole, &x.item, &x.unpacker) != nil {
+		x.drop(p.addr, Malformed, 0)
+		return false
+	}
+	r := wire.NewReader(whole)
+	p.joinedStored = x.item.Read(&r) && p.hearItem(&x.item, false)
+	return p.joinedStored
 }

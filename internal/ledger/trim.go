@@ -48,7 +48,7 @@ func newTrimming(topics table.Size) trimming {
 	return trimming{sinceTrim: table.NewSet(topics), sinceRetain: table.NewSet(topics), aging: table.NewSet(topics)}
 }
 
-// Settings implements index.Rules. The longest prefix wins.
+// Settings is the index.Rules. The longest prefix wins.
 func (l *Ledger) Settings(topic []byte) (s index.Settings) {
 	longest := -1
 	for _, p := range l.Priorities {

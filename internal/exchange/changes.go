@@ -1,0 +1,78 @@
+package exchange
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/wire"
+)
+
+// Added is part of the ledger.Listener.
+func (x *Exchange) Added(s Slot) {
+	e := x.ledger.At(s)
+	if e.Letter != 0 {
+		for i := 0; i < len(x.peers) && x.ledger.Letter(e.Letter).Kind != ledger.Order; i++ {
+			x.peers[i].desk.Noticed(e.Letter)
+			x.peers[i].wake = 0
+		}
+		return
+	}
+	if src := x.ledger.Source(e.Source); x.hearing != nil && e.Pos()+1 == src.End {
+		src.Via = wire.RecipientOf(&x.hearing.id)
+	}
+	for _, p := range x.peers {
+		if p != x.hearing && p.mode != modeClassic {
+			p.spread(s, x.hearing != nil)
+		}
+	}
+}
+
+// Removing is part of the ledger.Listener.
+func (x *Exchange) Removing(s Slot) {
+	letter := x.ledger.At(s).Letter
+	for _, p := range x.peers {
+		p.queue.pending.Remove(s)
+		if p.classic.acked.Remove(s); letter != 0 {
+			p.desk.Forget(letter)
+		}
+	}
+}
+
+// LetterChanged is part of the ledger.Listener.
+func (x *Exchange) LetterChanged(letter Slot) {
+	for _, p := range x.peers {
+		p.desk.Changed(letter)
+		p.wake = 0
+	}
+}
+
+// OutcomeChanged is part of the ledger.Listener.
+func (x *Exchange) OutcomeChanged(id *wire.ID) { x.Events.push(MailChanged, nil, id) }
+
+// spread passes on a fact that has just been stored. One of our own is pushed.
+// Of a relayed one the peer is only told, since it may get it at first hand.
+func (p *peer) spread(s Slot, relayed bool) {
+	l := p.x.ledger
+	e := l.At(s)
+	if p.theirsFull || !p.carries(e) {
+		return
+	}
+	p.wake = 0
+	if relayed {
+		if !p.agenda.Telling() {
+			p.tellAt = max(p.tellAt, p.x.now+p.crowdDelay())
+		}
+		if l.Topic(e.Topic).Priority > 0 {
+			p.tellAt = min(p.tellAt, p.x.now+p.crowdDelay()/4)
+		}
+		if src := l.Source(e.Source); !src.Observer.Is(&p.id) || p.mode != modeFast {
+			p.agenda.Tell(src.Tag, e.Pos())
+		}
+		return
+	}
+	if p.queue.tickets.Room() == 0 {
+		// The link cannot keep up. A later round finds what is dropped here.
+		p.queue.drain()
+		p.queue.overflowed = true
+	}
+	p.pushed = true
+	p.queue.add(s, rankPushed)
+}
