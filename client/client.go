@@ -7,7 +7,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -18,10 +17,6 @@ import (
 
 	"github.com/tines/tines/internal/ipc"
 )
-
-// ErrUnavailable wraps every failure to reach the service. A write that fails
-// with it may or may not have been stored.
-var ErrUnavailable = errors.New("cannot reach the tines service")
 
 // SystemSocket is where the packaged service listens.
 const SystemSocket = "/run/tines/" + ipc.SocketName

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 )
 
 // These run in one process, for profiling. The figures in the docs come from bench/daemons.
@@ -13,21 +14,21 @@ const benchFacts = 100_000
 
 func benchRobot(b *testing.B) *robot {
 	a := newWorldFor(b).robot("a").start()
-	must(a.Write(b.Context(), drafts(benchFacts, "r7/d/0000007", 64)...))
+	must.Get(a.Write(b.Context(), drafts(benchFacts, "r7/d/0000007", 64)...))
 	return a
 }
 
 func BenchmarkWriteThousand(b *testing.B) {
 	a, batch := benchRobot(b), drafts(1000, "r7/d/0000007", 64)
 	for b.Loop() {
-		must(a.Write(b.Context(), batch...))
+		must.Get(a.Write(b.Context(), batch...))
 	}
 }
 
 func BenchmarkList(b *testing.B) {
 	a := benchRobot(b)
 	for b.Loop() {
-		check(a.List(b.Context(), client.Query{}, func(client.Batch) error { return nil }))
+		must.Do(a.List(b.Context(), client.Query{}, func(client.Batch) error { return nil }))
 	}
 }
 
@@ -35,7 +36,7 @@ func BenchmarkCatchUp(b *testing.B) {
 	a := benchRobot(b)
 	for b.Loop() {
 		r := a.robot("b").start(a)
-		r.eventually("the catch-up", func() bool { return must(r.Len(b.Context())) > benchFacts })
+		r.eventually("the catch-up", func() bool { return must.Get(r.Len(b.Context())) > benchFacts })
 		r.stop()
 	}
 }
@@ -48,8 +49,8 @@ func BenchmarkMailThousand(b *testing.B) {
 		batch[i] = client.Letter("to", day, []byte("task"), make([]byte, 64))
 	}
 	for b.Loop() {
-		for _, id := range must(from.Write(b.Context(), batch...)) {
-			must(from.Await(b.Context(), id))
+		for _, id := range must.Get(from.Write(b.Context(), batch...)) {
+			must.Get(from.Await(b.Context(), id))
 		}
 	}
 	sender, recipient := from.status(), to.status()
@@ -63,7 +64,7 @@ func BenchmarkStartWithAMillion(b *testing.B) {
 		batch[i].Topic = fmt.Appendf(nil, "r7/d/%07d", i%20)
 	}
 	for range 9 {
-		must(a.Write(b.Context(), batch...))
+		must.Get(a.Write(b.Context(), batch...))
 	}
 	for b.Loop() {
 		a.start()

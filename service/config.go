@@ -9,12 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
-	"github.com/tines/tines/internal/rosfacts"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
@@ -96,7 +94,6 @@ var ErrConfig = errors.New("invalid config")
 const (
 	defaultMaxFacts       = 2_000_000
 	defaultSyncIntervalMS = 5000
-	maxName               = 63
 	maxSocketPath         = 103
 )
 
@@ -162,18 +159,6 @@ func (c *Config) Validate() error {
 	return first
 }
 
-// NameRule says which names ValidName accepts.
-const NameRule = "a name is 1 to 63 bytes of letters, digits, '-', '_', '.' and inner spaces, and not an id"
-
-// ValidName reports whether a robot may have this name.
-func ValidName(name string) bool {
-	odd := func(r rune) bool {
-		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("-_. ", r)
-	}
-	isID := new(tines.NodeID).UnmarshalText([]byte(name)) == nil
-	return name != "" && len(name) <= maxName && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, odd) && !isID
-}
-
 // withDefaults returns the config with every default but the identity filled in.
 func (c Config) withDefaults() (Config, error) {
 	if host, _ := os.Hostname(); c.Name == "" && ValidName(host) {
@@ -229,35 +214,4 @@ func (c *Config) needsKeyFile() bool {
 		}
 	}
 	return false
-}
-
-func (c *Config) priorities() []tines.Priority {
-	// A robot's name and key should arrive before the facts that they explain.
-	all := []tines.Priority{{Prefix: []byte(topicNode), Level: 1}, {Prefix: []byte(topicKey), Level: 1}}
-	for _, r := range c.Priorities {
-		all = append(all, tines.Priority{Prefix: []byte(r.Prefix), Level: r.Level})
-	}
-	// These come last, so that a rule of the config with the same prefix wins.
-	for _, class := range []string{rosfacts.Types, rosfacts.Latest, rosfacts.Every} {
-		for level := int8(-rosfacts.MaxLevel); level <= rosfacts.MaxLevel; level++ {
-			all = append(all, tines.Priority{Prefix: []byte(rosfacts.Prefix(class, level)), Level: level})
-		}
-	}
-	return all
-}
-
-func (c *Config) retention() []tines.Retention {
-	all := []tines.Retention{
-		{Prefix: []byte(topicBoot), KeepPerObserver: 16},
-		{Prefix: []byte(topicNode), KeepPerObserver: 1},
-		{Prefix: []byte(topicKey), KeepAll: true},
-	}
-	for _, r := range c.Retention {
-		all = append(all, tines.Retention{
-			Prefix: []byte(r.Prefix), Keep: r.Keep, KeepPerObserver: r.KeepPerObserver, MaxAge: milliseconds(r.MaxAgeMS), KeepAll: r.KeepAll,
-		})
-	}
-	return append(all,
-		tines.Retention{Prefix: []byte(rosfacts.Types), KeepAll: true},
-		tines.Retention{Prefix: []byte(rosfacts.Latest), KeepPerObserver: 1})
 }

@@ -9,14 +9,15 @@ import (
 	"testing"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/internal/testenv"
 )
 
 func TestFullDisk(t *testing.T) {
 	w := newWorld(t)
-	disk := must(os.MkdirTemp(w.dir, ""))
+	disk := must.Get(os.MkdirTemp(w.dir, ""))
 	testenv.Need(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=4m") == nil, "root, to mount a small disk")
-	t.Cleanup(func() { check(syscall.Unmount(disk, syscall.MNT_DETACH)) })
+	t.Cleanup(func() { must.Do(syscall.Unmount(disk, syscall.MNT_DETACH)) })
 	a, ballast := w.robot("a"), filepath.Join(disk, "ballast")
 	a.cfg.LogPath = filepath.Join(disk, "log")
 	a.start().observe("door", "open")
@@ -33,7 +34,7 @@ func TestFullDisk(t *testing.T) {
 		same(t, "what was answered", len(a.payloads(client.Query{Topic: []byte("bulk")})), len(stored))
 		a.start()
 	}
-	check(os.Remove(ballast))
+	must.Do(os.Remove(ballast))
 	a.observe("door", "closed")
 	same(t, "status", a.has("disk_full"), false)
 	same(t, "recovered", a.start().believes("door"), "closed")

@@ -16,22 +16,12 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/service"
 	"github.com/tines/tines/transport/links"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // world is a fleet of real services on loopback, whose time can be skipped forward.
 type world struct {
@@ -48,7 +38,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func newWorldFor(t testing.TB) *world {
-	dir := must(os.MkdirTemp("", "tines")) // short enough for a socket
+	dir := must.Get(os.MkdirTemp("", "tines")) // short enough for a socket
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return &world{t: t, dir: dir, began: time.Now()}
 }
@@ -85,7 +75,7 @@ type robot struct {
 }
 
 func (w *world) robot(name string) *robot {
-	path := filepath.Join(must(os.MkdirTemp(w.dir, "")), "r")
+	path := filepath.Join(must.Get(os.MkdirTemp(w.dir, "")), "r")
 	r := &robot{Client: client.New(path + ".sock"), world: w, boot: 1, cfg: service.Config{
 		Name: name, LogPath: path + ".log", SocketPath: path + ".sock", KeyPath: filepath.Join(w.dir, "fleet.key"),
 	}}
@@ -118,7 +108,7 @@ func (r *robot) Wall() (t time.Time, trusted bool) {
 func (r *robot) start(peers ...*robot) *robot {
 	r.t.Helper()
 	r.stop()
-	probe := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	probe := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
 	r.addr = probe.LocalAddr().String()
 	probe.Close()
 	udp := links.UDP{Listen: r.addr, Discover: new(false), BeaconMS: 200}
@@ -174,7 +164,7 @@ func (r *robot) settle(peer *robot) {
 	})
 }
 
-func (r *robot) status() client.Status { return must(r.Status(r.t.Context())) }
+func (r *robot) status() client.Status { return must.Get(r.Status(r.t.Context())) }
 
 func (r *robot) sees(other *robot) client.Robot {
 	for _, seen := range r.status().Robots {
@@ -190,15 +180,15 @@ func (r *robot) has(problem string) bool {
 }
 
 func (r *robot) observe(topic, payload string) tines.ID {
-	return must(r.Observe(r.t.Context(), []byte(topic), []byte(payload)))
+	return must.Get(r.Observe(r.t.Context(), []byte(topic), []byte(payload)))
 }
 
 func (r *robot) send(to *robot, lifetime time.Duration, payload string) tines.ID {
-	return must(r.Send(r.t.Context(), to.id.String(), lifetime, []byte("task"), []byte(payload)))
+	return must.Get(r.Send(r.t.Context(), to.id.String(), lifetime, []byte("task"), []byte(payload)))
 }
 
 func (r *robot) belief(topic string) *client.Fact {
-	return must(r.Belief(r.t.Context(), client.Question{Topic: []byte(topic), Exact: true}))
+	return must.Get(r.Belief(r.t.Context(), client.Question{Topic: []byte(topic), Exact: true}))
 }
 
 func (r *robot) believes(topic string) string {
@@ -209,7 +199,7 @@ func (r *robot) believes(topic string) string {
 }
 
 func (r *robot) list(q client.Query) (facts []client.Fact, end client.Cursor) {
-	check(r.List(r.t.Context(), q, func(b client.Batch) error {
+	must.Do(r.List(r.t.Context(), q, func(b client.Batch) error {
 		facts, end = append(facts, b.Facts...), b.Cursor
 		return nil
 	}))
@@ -257,7 +247,7 @@ func sameList(t testing.TB, what string, got []string, want ...string) {
 type raw struct{ net.Conn }
 
 func (r *robot) dial() raw {
-	conn := must(net.Dial("unix", r.cfg.SocketPath))
+	conn := must.Get(net.Dial("unix", r.cfg.SocketPath))
 	r.t.Cleanup(func() { conn.Close() })
 	return raw{conn}
 }
@@ -267,15 +257,15 @@ func framed(body string) []byte {
 }
 
 func (c raw) ask(body string) string {
-	must(c.Write(framed(body)))
+	must.Get(c.Write(framed(body)))
 	return c.read()
 }
 
 func (c raw) read() string {
-	check(c.SetReadDeadline(time.Now().Add(30 * time.Second)))
+	must.Do(c.SetReadDeadline(time.Now().Add(30 * time.Second)))
 	var n uint32
-	check(binary.Read(c, binary.LittleEndian, &n))
+	must.Do(binary.Read(c, binary.LittleEndian, &n))
 	body := make([]byte, n)
-	must(io.ReadFull(c, body))
+	must.Get(io.ReadFull(c, body))
 	return string(body)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
@@ -14,7 +13,6 @@ const (
 	// A fault that leaves no lasting state is reported for this long after it was last seen.
 	faultMemory = 60_000 // ticks
 	twinMemory  = 2 * cardRenewal
-	maxTopics   = 256
 )
 
 // health is the evidence from which problems are named.
@@ -112,45 +110,4 @@ func (h *health) faults() (codes []string) {
 	}
 	slices.Sort(codes)
 	return slices.Compact(codes)
-}
-
-// losses counts by topic what the node trims and refuses. It implements tines.Auditor.
-type losses struct {
-	byTopic          map[string]*client.TopicLosses
-	trimmed, refused uint64
-}
-
-func (l *losses) Trimmed(topic []byte) {
-	if !isOwn(topic) {
-		l.trimmed++
-		l.of(topic).Trimmed++
-	}
-}
-
-func (l *losses) Refused(topic []byte) {
-	if !isOwn(topic) {
-		l.refused++
-		l.of(topic).Refused++
-	}
-}
-
-func (l *losses) of(topic []byte) *client.TopicLosses {
-	t := l.byTopic[string(topic)]
-	if t == nil {
-		if l.byTopic == nil {
-			l.byTopic = map[string]*client.TopicLosses{}
-		}
-		if t = (&client.TopicLosses{Topic: slices.Clone(topic)}); len(l.byTopic) < maxTopics {
-			l.byTopic[string(topic)] = t
-		}
-	}
-	return t
-}
-
-func (l *losses) list() (all []client.TopicLosses) {
-	for _, t := range l.byTopic {
-		all = append(all, *t)
-	}
-	slices.SortFunc(all, func(a, b client.TopicLosses) int { return strings.Compare(string(a.Topic), string(b.Topic)) })
-	return all
 }

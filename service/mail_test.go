@@ -9,6 +9,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 )
 
 func TestMailGoesByCarrierAndIsConfirmed(t *testing.T) {
@@ -46,7 +47,7 @@ func TestMailGoesByCarrierAndIsConfirmed(t *testing.T) {
 func TestAwaitEndsWithTheLifetime(t *testing.T) {
 	w := newWorld(t)
 	a, c := w.robot("a").start(), w.robot("c").start()
-	same(t, "state", must(a.Await(t.Context(), a.send(c, 100*time.Millisecond, "go"))).State, client.Unconfirmed)
+	same(t, "state", must.Get(a.Await(t.Context(), a.send(c, 100*time.Millisecond, "go"))).State, client.Unconfirmed)
 	if _, err := a.Await(t.Context(), a.observe("not", "mail")); !errors.Is(err, client.NotFound) {
 		t.Errorf("a broadcast: %v", err)
 	}
@@ -68,8 +69,8 @@ func TestCancel(t *testing.T) {
 	d.meet(a)
 	d.reaches(early, client.Carried)
 	d.stop()
-	same(t, "state", must(a.Cancel(t.Context(), early)).State, client.Cancelling)
-	must(a.Cancel(t.Context(), late))
+	same(t, "state", must.Get(a.Cancel(t.Context(), early)).State, client.Cancelling)
+	must.Get(a.Cancel(t.Context(), late))
 	a.meet(c)
 	a.reaches(early, client.Cancelled)
 	a.reaches(late, client.TooLate)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/service"
 )
 
@@ -45,8 +46,8 @@ func TestNames(t *testing.T) {
 	}
 	old.meet(base)
 	old.stop()
-	same(t, "by name", must(resolve("r7")), old.id)
-	same(t, "by the start of its id", must(resolve(old.id.String()[:8])), old.id)
+	same(t, "by name", must.Get(resolve("r7")), old.id)
+	same(t, "by the start of its id", must.Get(resolve(old.id.String()[:8])), old.id)
 
 	spare.meet(base)
 	_, err := base.Send(t.Context(), "r7", time.Hour, nil, nil)
@@ -54,13 +55,13 @@ func TestNames(t *testing.T) {
 		t.Errorf("a shared name: %v", err)
 	}
 	same(t, "reported", spare.has("name_shared"), true)
-	same(t, "replaced", must(spare.TakeName(t.Context()))[0], old.id)
+	same(t, "replaced", must.Get(spare.TakeName(t.Context()))[0], old.id)
 	spare.meet(base) // the claim outlives a restart
 	old.meet(base)   // and the old robot's return
-	same(t, "taken over", must(resolve("r7")), spare.id)
-	must(old.TakeName(t.Context()))
+	same(t, "taken over", must.Get(resolve("r7")), spare.id)
+	must.Get(old.TakeName(t.Context()))
 	old.settle(base)
-	same(t, "taken back", must(resolve("r7")), old.id)
+	same(t, "taken back", must.Get(resolve("r7")), old.id)
 }
 
 func TestTwinsAreReported(t *testing.T) {
@@ -77,7 +78,7 @@ func TestTwinsAreReported(t *testing.T) {
 			a, twin, b := w.robot("a").start(), w.robot("twin"), w.robot("b")
 			a.stop()
 			for _, suffix := range map[bool][]string{false: {".identity"}, true: {".identity", ""}}[cloneLog] {
-				check(os.WriteFile(twin.cfg.LogPath+suffix, must(os.ReadFile(a.cfg.LogPath+suffix)), 0o600))
+				must.Do(os.WriteFile(twin.cfg.LogPath+suffix, must.Get(os.ReadFile(a.cfg.LogPath+suffix)), 0o600))
 			}
 			a.start()
 			twin.start()
@@ -97,11 +98,11 @@ func TestBoundSparesRareReportsThenRefuses(t *testing.T) {
 	a.start().observe("report", "1")
 	a.observe("report", "2")
 	order := a.send(b.start(), time.Hour, "go")
-	must(a.Write(t.Context(), drafts(86, "pose", 4)...))
+	must.Get(a.Write(t.Context(), drafts(86, "pose", 4)...))
 	if st := a.status(); !a.has("store_nearly_full") || st.Store.Trimmed != 0 {
 		t.Errorf("below the bound: %+v", st)
 	}
-	must(a.Write(t.Context(), drafts(1000, "pose", 4)...))
+	must.Get(a.Write(t.Context(), drafts(1000, "pose", 4)...))
 	sameList(t, "reports", a.payloads(client.Query{Topic: []byte("report")}), "1", "2")
 	same(t, "pose", a.believes("pose"), "0999")
 
@@ -122,7 +123,7 @@ func TestFaultsSpread(t *testing.T) {
 	w := newWorld(t)
 	a, b := w.robot("a"), w.robot("b")
 	a.cfg.MaxFacts, a.cfg.SyncIntervalMS = 1000, 20
-	must(a.start().Write(t.Context(), drafts(900, "pose", 4)...))
+	must.Get(a.start().Write(t.Context(), drafts(900, "pose", 4)...))
 	w.pass(2 * time.Minute)
 	b.meet(a)
 	w.eventually("b hears of it", func() bool { return slices.Contains(b.sees(a).Faults, "store_nearly_full") })
@@ -133,7 +134,7 @@ func TestRetentionRules(t *testing.T) {
 	a := w.robot("a")
 	a.cfg.SyncIntervalMS = 20
 	a.cfg.Retention = []service.RetentionRule{{Prefix: "pose", Keep: 2}, {Prefix: "pose/all", KeepAll: true}, {Prefix: "gas", MaxAgeMS: 60_000}}
-	must(a.start().Write(t.Context(), slices.Concat(drafts(5, "pose/r1", 1), drafts(3, "pose/all", 1), drafts(2, "gas", 1), drafts(2, "other", 1))...))
+	must.Get(a.start().Write(t.Context(), slices.Concat(drafts(5, "pose/r1", 1), drafts(3, "pose/all", 1), drafts(2, "gas", 1), drafts(2, "other", 1))...))
 	w.pass(time.Hour)
 	a.observe("gas", "new")
 	want := []string{"3", "4", "0", "1", "2", "0", "1", "new"}
@@ -148,7 +149,7 @@ func TestReceivedFactsSyncOnATimer(t *testing.T) {
 	before := b.status().Store.Syncs
 	a.observe("door", "open")
 	w.eventually("a sync", func() bool {
-		return b.status().Store.Syncs > before && strings.Contains(string(must(os.ReadFile(b.cfg.LogPath))), "open")
+		return b.status().Store.Syncs > before && strings.Contains(string(must.Get(os.ReadFile(b.cfg.LogPath))), "open")
 	})
 }
 
@@ -159,9 +160,9 @@ func TestMetrics(t *testing.T) {
 	w.robot("b").meet(a.start())
 	addr := a.running.MetricsAddr()
 	same(t, "on loopback", strings.HasPrefix(addr, "127.0.0.1:"), true)
-	response := must((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr + "/metrics")) //nolint:bodyclose // next line
+	response := must.Get((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr + "/metrics")) //nolint:bodyclose // next line
 	defer response.Body.Close()
-	page := string(must(io.ReadAll(response.Body)))
+	page := string(must.Get(io.ReadAll(response.Body)))
 	for _, want := range []string{`tines_link_peers{link="udp"} 1`, `tines_mail{state="waiting"} 0`, `tines_robot_heard_age_seconds{id="`} {
 		same(t, want, strings.Contains(page, want), true)
 	}
@@ -170,16 +171,16 @@ func TestMetrics(t *testing.T) {
 func TestFleetFiles(t *testing.T) {
 	w := newWorld(t)
 	fleet := service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base"}, Signers: map[string][]string{"task": {"base"}}}
-	members := must(fleet.Write())
+	members := must.Get(fleet.Write())
 	fleet.Names, fleet.Signers = []string{"r1"}, nil // added later, and still gets the rule
-	members = append(members, must(fleet.Write())...)
-	if again := must(fleet.Write())[0]; again.Created || again.ID != members[1].ID {
+	members = append(members, must.Get(fleet.Write())...)
+	if again := must.Get(fleet.Write())[0]; again.Created || again.ID != members[1].ID {
 		t.Errorf("a second run changed %+v", again)
 	}
 	var robots []*robot
 	for _, m := range members {
-		same(t, "mode", must(os.Stat(m.Path)).Mode().Perm(), 0o600)
-		r, cfg := w.robot(""), must(service.LoadConfig(m.Path))
+		same(t, "mode", must.Get(os.Stat(m.Path)).Mode().Perm(), 0o600)
+		r, cfg := w.robot(""), must.Get(service.LoadConfig(m.Path))
 		cfg.LogPath, cfg.SocketPath = r.cfg.LogPath, r.cfg.SocketPath
 		r.cfg = cfg
 		same(t, "id", r.start().id, m.ID)
@@ -187,16 +188,16 @@ func TestFleetFiles(t *testing.T) {
 	}
 	base, r1 := robots[0], robots[1]
 	r1.meet(base)
-	order := must(base.Send(t.Context(), "r1", time.Hour, []byte("task"), nil))
+	order := must.Get(base.Send(t.Context(), "r1", time.Hour, []byte("task"), nil))
 	base.reaches(order, client.Delivered)
-	same(t, "verified", must(r1.Message(t.Context(), order)).Verified, true)
+	same(t, "verified", must.Get(r1.Message(t.Context(), order)).Verified, true)
 }
 
 func TestRobotsOfTheConfigAreNamedBeforeTheyAreHeardOf(t *testing.T) {
 	w := newWorld(t)
-	members := must(service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base", "r10", "r9"}}.Write())
+	members := must.Get(service.Fleet{Dir: filepath.Join(w.dir, "fleet"), Names: []string{"base", "r10", "r9"}}.Write())
 	base := w.robot("base")
-	cfg := must(service.LoadConfig(members[0].Path))
+	cfg := must.Get(service.LoadConfig(members[0].Path))
 	base.cfg.SigningKey, base.cfg.Robots = cfg.SigningKey, cfg.Robots
 
 	var names []string
@@ -205,13 +206,13 @@ func TestRobotsOfTheConfigAreNamedBeforeTheyAreHeardOf(t *testing.T) {
 		names = append(names, r.Name)
 	}
 	sameList(t, "robots", names, "r9", "r10")
-	order := must(base.Message(t.Context(), must(base.Send(t.Context(), "R9", time.Hour, []byte("task"), nil))))
+	order := must.Get(base.Message(t.Context(), must.Get(base.Send(t.Context(), "R9", time.Hour, []byte("task"), nil))))
 	same(t, "recipient", *order.To, members[2].ID)
 	same(t, "its name", order.ToName, "r9")
 
 	replacement := w.robot("r9")
 	replacement.meet(base)
-	same(t, "r9", must(base.Resolve(t.Context(), "r9")), replacement.id)
+	same(t, "r9", must.Get(base.Resolve(t.Context(), "r9")), replacement.id)
 }
 
 func TestARobotWithANewLogHasOneCard(t *testing.T) {
@@ -226,7 +227,7 @@ func TestARobotWithANewLogHasOneCard(t *testing.T) {
 		fresh.cfg.SigningKey = old.cfg.SigningKey
 		fresh.meet(base)
 		same(t, "in status", base.sees(fresh).Name, name)
-		same(t, "on mail", must(base.Message(t.Context(), base.send(fresh, time.Hour, "go"))).ToName, name)
+		same(t, "on mail", must.Get(base.Message(t.Context(), base.send(fresh, time.Hour, "go"))).ToName, name)
 		old = fresh
 	}
 	if id, err := base.Resolve(t.Context(), "r7"); err == nil {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/service"
 )
 
@@ -65,7 +66,7 @@ func drafts(n int, topic string, size int) (all []client.Draft) {
 func TestLargeListIsCutNotLost(t *testing.T) {
 	a := newWorld(t).robot("a").start()
 	var ids []string
-	for _, id := range must(a.Write(t.Context(), drafts(1500, strings.Repeat("t", 64), 1024)...)) {
+	for _, id := range must.Get(a.Write(t.Context(), drafts(1500, strings.Repeat("t", 64), 1024)...)) {
 		ids = append(ids, id.String())
 	}
 	slices.Sort(ids)
@@ -73,7 +74,7 @@ func TestLargeListIsCutNotLost(t *testing.T) {
 		Observations []struct{ ID string }
 		Truncated    bool
 	}
-	check(json.Unmarshal([]byte(a.dial().ask(`{"kind":"List"}`)), &got))
+	must.Do(json.Unmarshal([]byte(a.dial().ask(`{"kind":"List"}`)), &got))
 	if !got.Truncated || len(got.Observations) < 400 {
 		t.Errorf("%d observations, truncated %v", len(got.Observations), got.Truncated)
 	}
@@ -90,7 +91,7 @@ func TestEventsOfAContact(t *testing.T) {
 	b.meet(a)
 	var seen client.Events
 	w.eventually("a contact and a confirmation", func() bool {
-		e := must(a.Events(t.Context()))
+		e := must.Get(a.Events(t.Context()))
 		seen.Events, seen.Contacts = append(seen.Events, e.Events...), append(seen.Contacts, e.Contacts...)
 		return slices.Contains(seen.Events, client.Confirmation{ID: id, Peer: b.id}) && slices.Contains(seen.Contacts, client.Contact{Peer: b.id, Joined: true})
 	})
@@ -106,10 +107,10 @@ func TestWritesShareSyncs(t *testing.T) {
 		return a.status().Store.Syncs - before
 	}
 	same(t, "one write", syncs(func() { a.observe("t", "1") }), 1)
-	same(t, "a batch", syncs(func() { must(a.Write(t.Context(), drafts(1000, "t", 8)...)) }), 1)
-	same(t, "no_sync", syncs(func() { must(a.WriteNoSync(t.Context(), drafts(10, "t", 8)...)) }), 0)
+	same(t, "a batch", syncs(func() { must.Get(a.Write(t.Context(), drafts(1000, "t", 8)...)) }), 1)
+	same(t, "no_sync", syncs(func() { must.Get(a.WriteNoSync(t.Context(), drafts(10, "t", 8)...)) }), 0)
 	same(t, "pipelined writes", syncs(func() {
-		must(c.Write(append(bytes.Repeat(framed(`{"kind":"Observe","topic":"70","payload":"01"}`), 100), framed(`{"kind":"Belief","topic":"70"}`)...)))
+		must.Get(c.Write(append(bytes.Repeat(framed(`{"kind":"Observe","topic":"70","payload":"01"}`), 100), framed(`{"kind":"Belief","topic":"70"}`)...)))
 		for range 100 {
 			same(t, "answered in order", strings.HasPrefix(c.read(), `{"kind":"Observe"`), true)
 		}
@@ -139,14 +140,14 @@ func TestFilters(t *testing.T) {
 	sameList(t, "exact", a.payloads(client.Query{Topic: door, Filter: client.Filter{Exact: true}}), "b", "old", "new")
 	sameList(t, "latest", a.payloads(client.Query{Topic: door, Filter: client.Filter{Latest: true}}), "b", "new", "other")
 	sameList(t, "observer", a.payloads(client.Query{Topic: door, Filter: client.Filter{Observer: "b"}}), "b")
-	same(t, "belief by prefix", string(must(a.Belief(t.Context(), client.Question{Topic: door})).Payload), "other")
+	same(t, "belief by prefix", string(must.Get(a.Belief(t.Context(), client.Question{Topic: door})).Payload), "other")
 	w.eventually("a's view at b", func() bool { return b.believes("door/3") == "new" })
-	same(t, "self first", string(must(b.Belief(t.Context(), client.Question{Topic: door, SelfFirst: true})).Payload), "b")
+	same(t, "self first", string(must.Get(b.Belief(t.Context(), client.Question{Topic: door, SelfFirst: true})).Payload), "b")
 	b.stop()
 	w.pass(time.Minute)
 	b.start().observe("last", "word")
 	b.start() // its own boot fact is now the youngest, and must not be believed
-	same(t, "belief on everything", string(must(b.Belief(t.Context(), client.Question{})).Payload), "word")
+	same(t, "belief on everything", string(must.Get(b.Belief(t.Context(), client.Question{})).Payload), "word")
 }
 
 func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
@@ -157,7 +158,7 @@ func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 	_, cursor := a.list(client.Query{})
 	a.observe("report", "2")
 	a.send(a, 7*day, "to itself")
-	must(a.Write(t.Context(), drafts(2000, "pose", 500)...))
+	must.Get(a.Write(t.Context(), drafts(2000, "pose", 500)...))
 	w.eventually("compaction", func() bool { s := a.status().Store; return s.Compactions > 0 && s.FileBytes < 300_000 })
 	a.start()
 
@@ -180,7 +181,7 @@ func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 		sameList(t, "from another log's cursor", a.payloads(client.Query{Topic: []byte("report"), After: foreign}), "1", "2", "3")
 	}
 	var exported []string
-	check(service.ListLog(t.Context(), a.cfg.LogPath, client.Query{After: cursor}, func(b client.Batch) error {
+	must.Do(service.ListLog(t.Context(), a.cfg.LogPath, client.Query{After: cursor}, func(b client.Batch) error {
 		for _, f := range b.Facts {
 			if string(f.Topic) != "pose" {
 				exported = append(exported, f.Name+": "+string(f.Payload))
@@ -193,11 +194,11 @@ func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 
 func TestStalledAndFloodingClientsHoldUpNoOther(t *testing.T) {
 	a := newWorld(t).robot("a").start()
-	must(a.Write(t.Context(), drafts(3000, "bulk", 1000)...))
-	a.dial()                                         // says nothing
-	must(a.dial().Write(framed(`{"kind":"Watch"}`))) // never reads
+	must.Get(a.Write(t.Context(), drafts(3000, "bulk", 1000)...))
+	a.dial()                                             // says nothing
+	must.Get(a.dial().Write(framed(`{"kind":"Watch"}`))) // never reads
 	slow, request := a.dial(), framed(`{"kind":"Status"}`)
-	must(slow.Write(request[:9]))
+	must.Get(slow.Write(request[:9]))
 	flood := a.dial() // never reads its answers
 	var flooding sync.WaitGroup
 	flooding.Go(func() {
@@ -211,7 +212,7 @@ func TestStalledAndFloodingClientsHoldUpNoOther(t *testing.T) {
 		a.observe("t", strconv.Itoa(i))
 		same(t, "belief", a.believes("t"), strconv.Itoa(i))
 	}
-	must(slow.Write(request[9:]))
+	must.Get(slow.Write(request[9:]))
 	same(t, "a request with a pause in it", strings.HasPrefix(slow.read(), `{"kind":"Status"`), true)
 	a.stop() // must not wait for any of them
 	flooding.Wait()
@@ -221,10 +222,10 @@ func TestSocketAndSecretsArePrivate(t *testing.T) {
 	w := newWorld(t)
 	a := w.robot("a").start()
 	for _, path := range []string{a.cfg.SocketPath, a.cfg.KeyPath, a.cfg.LogPath, a.cfg.LogPath + ".identity"} {
-		same(t, path, must(os.Stat(path)).Mode().Perm(), 0o600)
+		same(t, path, must.Get(os.Stat(path)).Mode().Perm(), 0o600)
 	}
 	a.cfg.SocketGroup = strconv.Itoa(os.Getgid())
-	same(t, "with a group", must(os.Stat(a.start().cfg.SocketPath)).Mode().Perm(), 0o660)
+	same(t, "with a group", must.Get(os.Stat(a.start().cfg.SocketPath)).Mode().Perm(), 0o660)
 
 	other := a.cfg
 	other.LogPath, other.Links = a.cfg.LogPath+"2", other.Links[:0]
@@ -233,7 +234,7 @@ func TestSocketAndSecretsArePrivate(t *testing.T) {
 		if _, err := service.Start(other, service.Options{}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("socket_path %s: %v", path, err)
 		}
-		must(os.Stat(path))
+		must.Get(os.Stat(path))
 	}
 	a.status()
 }
@@ -242,9 +243,9 @@ func TestClientOutlivesARestart(t *testing.T) {
 	a := newWorld(t).robot("a").start()
 	c := client.New(a.cfg.SocketPath)
 	defer c.Close()
-	must(c.Status(t.Context()))
+	must.Get(c.Status(t.Context()))
 	a.start()
-	same(t, "boots", must(c.Status(t.Context())).Boots, 2)
+	same(t, "boots", must.Get(c.Status(t.Context())).Boots, 2)
 	a.stop()
 	if _, err := c.Status(t.Context()); !errors.Is(err, client.ErrUnavailable) {
 		t.Errorf("got %v", err)
@@ -265,11 +266,11 @@ func FuzzSocket(f *testing.F) {
 	a.cfg.MaxFacts = 200
 	a.start()
 	f.Fuzz(func(t *testing.T, request, trailer []byte) {
-		c := raw{must(net.Dial("unix", a.cfg.SocketPath))}
+		c := raw{must.Get(net.Dial("unix", a.cfg.SocketPath))}
 		defer c.Close()
 		if got := c.ask(string(request)); !json.Valid([]byte(got)) || !strings.HasPrefix(got, `{"kind":"`) {
 			t.Fatalf("answered %q", got)
 		}
-		must(c.Write(trailer))
+		must.Get(c.Write(trailer))
 	})
 }

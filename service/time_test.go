@@ -7,6 +7,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 )
 
 const day = 24 * time.Hour
@@ -21,7 +22,7 @@ func allBelieve(t *testing.T, want string, robots ...*robot) {
 func TestLaterWriteInTheSameMillisecondWins(t *testing.T) {
 	w := newWorld(t)
 	a, b := w.robot("a").start(), w.robot("b")
-	must(a.Write(t.Context(), client.Draft{Topic: []byte("door"), Payload: []byte("open")}, client.Draft{Topic: []byte("door"), Payload: []byte("closed")}))
+	must.Get(a.Write(t.Context(), client.Draft{Topic: []byte("door"), Payload: []byte("open")}, client.Draft{Topic: []byte("door"), Payload: []byte("closed")}))
 	b.meet(a)
 	allBelieve(t, "closed", a, b, a.start(), b.start())
 }
@@ -137,7 +138,7 @@ func TestUntrustedWallClocksChangeNothing(t *testing.T) {
 	a.set(func() { a.wallError, b.wallError = -300*day, 300*day })
 	b.settle(a)
 	allBelieve(t, "closed", a, b, b.start())
-	m := must(b.Message(t.Context(), order))
+	m := must.Get(b.Message(t.Context(), order))
 	if m.State != client.Ready || m.AgeMS/60_000 != 1 || m.ObservedAt != 0 {
 		t.Errorf("order: %+v", m)
 	}
@@ -159,8 +160,8 @@ func TestReimagedRobot(t *testing.T) {
 	late.stop()
 
 	w.powerOff(time.Minute, b)
-	check(os.Remove(b.cfg.LogPath))
-	check(os.Remove(b.cfg.LogPath + ".identity"))
+	must.Do(os.Remove(b.cfg.LogPath))
+	must.Do(os.Remove(b.cfg.LogPath + ".identity"))
 	b.start().observe("door", "closed")
 	b.meet(late.start())
 	b.meet(a)

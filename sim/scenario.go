@@ -3,10 +3,8 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
-	"github.com/tines/tines"
 	"github.com/tines/tines/sim/trace"
 	"github.com/tines/tines/wire"
 )
@@ -87,125 +85,4 @@ func (s *Scenario) Check() error {
 		return errors.New("power cuts must number from 0 to 1,000")
 	}
 	return s.Radio.check()
-}
-
-// message is mail that the scenario wrote.
-type message struct {
-	id      tines.ID
-	from    int
-	written time.Duration
-}
-
-// work drives a world through a scenario.
-type work struct {
-	*Scenario
-	world    *World
-	end      time.Duration
-	messages []message
-}
-
-// random returns a source of its own for each purpose and robot.
-func (k *work) random(purpose, robot int) *rand.Rand {
-	return rand.New(rand.NewPCG(k.Seed, uint64(purpose)<<32|uint64(robot)))
-}
-
-// RandomBytes draws a payload.
-func RandomBytes(rng *rand.Rand, n int) []byte {
-	b := make([]byte, n)
-	for i := range b {
-		b[i] = byte(rng.Uint32())
-	}
-	return b
-}
-
-func (k *work) schedule() {
-	hasNodes := k.world.config.Protocol != Ideal
-	for robot := range k.Trace.Names {
-		if k.Facts.Every > 0 {
-			k.scheduleFacts(robot, k.random(1, robot))
-		}
-		if hasNodes {
-			k.schedulePowerCuts(robot, k.random(2, robot))
-		}
-	}
-	if hasNodes {
-		k.scheduleMail(k.random(3, 0))
-	}
-	if hasNodes && (k.KeepLatest || k.PowerCuts > 0) {
-		k.housekeep()
-	}
-}
-
-func (k *work) scheduleFacts(robot int, rng *rand.Rand) {
-	w, every, name := k.world, k.Facts.Every, k.Facts.Topic
-	if name == nil {
-		name = DoorTopic
-	}
-	var observe func()
-	observe = func() {
-		_, err := w.Observe(robot, []byte(name(robot, rng.IntN(k.Facts.Topics))), RandomBytes(rng, k.Facts.Payload))
-		k.wrote(robot, err)
-		w.At(w.Now()+every*3/4+time.Duration(rng.Int64N(int64(every/2))), observe)
-	}
-	w.At(time.Duration(rng.Int64N(int64(every))), observe)
-}
-
-// wrote lets a robot that is off or full miss a write, as a real one would.
-func (k *work) wrote(robot int, err error) {
-	if !errors.Is(err, ErrOff) && !errors.Is(err, tines.ErrFull) {
-		k.world.fail(robot, err)
-	}
-}
-
-func (k *work) scheduleMail(rng *rand.Rand) {
-	w, robots := k.world, len(k.Trace.Names)
-	for range k.Mail.Count {
-		c := k.Trace.Contacts[rng.IntN(len(k.Trace.Contacts))]
-		from := [2]int{c.A, c.B}[rng.IntN(2)]
-		to := (from + 1 + rng.IntN(robots-1)) % robots
-		payload := RandomBytes(rng, k.Mail.Payload)
-		w.At(c.Start-time.Millisecond, func() {
-			id, err := w.Send(from, to, k.Mail.Lifetime, fmt.Appendf(nil, "r%03d/task/00", to), payload)
-			if k.wrote(from, err); err == nil {
-				k.messages = append(k.messages, message{id, from, w.Now()})
-			}
-		})
-	}
-}
-
-func (k *work) schedulePowerCuts(robot int, rng *rand.Rand) {
-	w := k.world
-	for range k.PowerCuts {
-		off := time.Duration(rng.Int64N(int64(k.end)))
-		w.At(off, func() { w.PowerOff(robot) })
-		w.At(min(off+time.Duration(rng.Int64N(int64(10*time.Minute))), k.end), func() {
-			w.PowerOn(robot, UnknownDowntime)
-			// Like the service, write the fact whose age peers can report after the next cut.
-			if node := w.Node(robot); node != nil {
-				_, err := node.Observe(w.Tick(robot), fmt.Appendf(nil, "r%03d/boot", robot), nil)
-				k.wrote(robot, err)
-				w.Poll(robot)
-			}
-		})
-	}
-}
-
-func (k *work) housekeep() {
-	w := k.world
-	for robot := range k.Trace.Names {
-		node := w.Node(robot)
-		if node == nil {
-			continue
-		}
-		if k.KeepLatest {
-			trimmed, err := node.Trim(w.Tick(robot), tines.TrimPolicy{KeepPerTopic: 1})
-			if w.fail(robot, err); trimmed > 0 {
-				w.Poll(robot)
-			}
-		}
-		if k.PowerCuts > 0 {
-			k.wrote(robot, node.Sync(w.Tick(robot)))
-		}
-	}
-	w.At(w.Now()+time.Minute, k.housekeep)
 }

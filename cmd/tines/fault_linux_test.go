@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tines/tines/internal/must"
 )
 
 // A limit on file size lets space be claimed, and then fails the write itself.
@@ -14,9 +16,9 @@ func TestFailedWriteIsNeverAnsweredWithSuccess(t *testing.T) {
 	h.run(0, "", "observe", "door", "open")
 	h.run(0, "", "send", "me", "task", "go")
 	limit := func(size uint64) {
-		check(unix.Prlimit(service.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+		must.Do(unix.Prlimit(service.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
-	limit(uint64(must(os.Stat(h.path("tines/log"))).Size()) + 10)
+	limit(uint64(must.Get(os.Stat(h.path("tines/log"))).Size()) + 10)
 	h.says("file too large", exitFull, "", "observe", "gas", "1")
 	h.says("file too large", exitFull, "", "observe", "gas", "2", "--no-sync")
 	h.says("disk_full", exitNo, "", "status", "--check")
@@ -26,7 +28,7 @@ func TestFailedWriteIsNeverAnsweredWithSuccess(t *testing.T) {
 	limit(unix.RLIM_INFINITY)
 	h.run(0, "", "observe", "door", "closed")
 	h.run(0, "", "status", "--check")
-	check(service.Process.Kill())
+	must.Do(service.Process.Kill())
 	_ = service.Wait()
 	h.says("ok", 0, "", "log", "check", h.path("tines/log"))
 	h.serve()

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/wire"
 )
 
@@ -29,17 +30,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // host is a folder in which a service with no links runs as a process.
 type host struct {
 	t   *testing.T
@@ -47,9 +37,9 @@ type host struct {
 }
 
 func newHost(t *testing.T, settings string) host {
-	h := host{t, must(os.MkdirTemp("", "tines"))}
+	h := host{t, must.Get(os.MkdirTemp("", "tines"))}
 	t.Cleanup(func() { os.RemoveAll(h.dir) })
-	check(os.WriteFile(h.path("config.json"), []byte(`{"name": "me", "links": [], `+settings+`}`), 0o600))
+	must.Do(os.WriteFile(h.path("config.json"), []byte(`{"name": "me", "links": [], `+settings+`}`), 0o600))
 	t.Setenv("TINES_SOCKET", h.path("tines/sock"))
 	return h
 }
@@ -57,7 +47,7 @@ func newHost(t *testing.T, settings string) host {
 func (h host) path(name string) string { return filepath.Join(h.dir, name) }
 
 func (h host) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(must(os.Executable()), args...)
+	cmd := exec.Command(must.Get(os.Executable()), args...)
 	cmd.Env = []string{"TINES_TEST_AS_COMMAND=1", "GORACE=atexit_sleep_ms=0", "XDG_STATE_HOME=" + h.dir, "NOTIFY_SOCKET=" + h.path("notify")}
 	h.t.Cleanup(func() {
 		if cmd.Process != nil && cmd.Process.Kill() == nil {
@@ -71,12 +61,12 @@ func (h host) command(args ...string) *exec.Cmd {
 func (h host) serve() *exec.Cmd {
 	h.t.Helper()
 	os.Remove(h.path("notify"))
-	notify := must(net.ListenPacket("unixgram", h.path("notify")))
+	notify := must.Get(net.ListenPacket("unixgram", h.path("notify")))
 	defer notify.Close()
 	cmd, logs, said := h.command("serve", "--config", h.path("config.json"), "--log-format", "json"), new(bytes.Buffer), make([]byte, 64)
 	cmd.Stderr = logs
-	check(cmd.Start())
-	check(notify.SetReadDeadline(time.Now().Add(30 * time.Second)))
+	must.Do(cmd.Start())
+	must.Do(notify.SetReadDeadline(time.Now().Add(30 * time.Second)))
 	if n, _, err := notify.ReadFrom(said); string(said[:max(n, 0)]) != "READY=1" {
 		h.t.Fatalf("not ready: %v %v %v\n%s", err, cmd.Process.Kill(), cmd.Wait(), logs)
 	}
@@ -103,7 +93,7 @@ func TestDemo(t *testing.T) {
 	h := newHost(t, "")
 	t.Setenv("TMPDIR", h.dir)
 	h.says("C has  task/goto  dock 2  (A, ", 0, "", "demo")
-	if left := must(os.ReadDir(h.dir)); len(left) != 1 {
+	if left := must.Get(os.ReadDir(h.dir)); len(left) != 1 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -153,8 +143,8 @@ func TestCommands(t *testing.T) {
 	}
 
 	log, live := h.path("tines/log"), strings.Count(h.run(0, "", "export"), "\n")
-	check(service.Process.Signal(syscall.SIGTERM))
-	check(service.Wait())
+	must.Do(service.Process.Signal(syscall.SIGTERM))
+	must.Do(service.Wait())
 	for line := range strings.Lines(service.Stderr.(*bytes.Buffer).String()) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("logged %q", line)
@@ -164,7 +154,7 @@ func TestCommands(t *testing.T) {
 		t.Errorf("exported %d from the file, and %d from the service", fromFile, live)
 	}
 	h.says("ok", 0, "", "log", "check", log)
-	check(os.WriteFile(log, bytes.Replace(must(os.ReadFile(log)), []byte("door/3"), []byte("door/4"), 1), 0o600))
+	must.Do(os.WriteFile(log, bytes.Replace(must.Get(os.ReadFile(log)), []byte("door/3"), []byte("door/4"), 1), 0o600))
 	h.says("damaged", exitNo, "", "log", "check", log)
 	h.serve()
 	h.says("log_damaged", exitNo, "", "status", "--check")
@@ -189,15 +179,15 @@ func TestWatchPrintsAsFactsCome(t *testing.T) {
 	h := newHost(t, "")
 	h.serve()
 	watch := h.command("watch")
-	lines := bufio.NewScanner(must(watch.StdoutPipe()))
-	check(watch.Start())
+	lines := bufio.NewScanner(must.Get(watch.StdoutPipe()))
+	must.Do(watch.Start())
 	for _, state := range []string{"open", "closed"} {
 		if h.run(0, "", "observe", "door", state); !lines.Scan() || !strings.HasPrefix(lines.Text(), "door  "+state) {
 			t.Fatalf("printed %q", lines.Text())
 		}
 	}
-	check(watch.Process.Signal(os.Interrupt))
-	check(watch.Wait())
+	must.Do(watch.Process.Signal(os.Interrupt))
+	must.Do(watch.Wait())
 }
 
 // The chatter is trimmed as it comes, so that some kills land in a compaction.
@@ -237,19 +227,19 @@ func TestKillsUnderLoadLoseNothingAnswered(t *testing.T) {
 	}
 	for range rounds {
 		service := h.serve()
-		must(c.Status(t.Context()))
+		must.Get(c.Status(t.Context()))
 		var writers sync.WaitGroup
 		writers.Go(func() { load(c.Write, "kept/synced", 3, 8) })
 		writers.Go(func() { load(c.WriteNoSync, "kept/unsynced", 1, 8) })
 		writers.Go(func() { load(c.WriteNoSync, "chatter", 40, 1000) })
 		time.Sleep(5*time.Millisecond + rand.N(30*time.Millisecond))
-		check(service.Process.Kill())
+		must.Do(service.Process.Kill())
 		_ = service.Wait()
 		writers.Wait()
 	}
 	h.serve()
 	found := 0
-	check(c.List(t.Context(), client.Query{Topic: []byte("kept/")}, func(b client.Batch) error {
+	must.Do(c.List(t.Context(), client.Query{Topic: []byte("kept/")}, func(b client.Batch) error {
 		for _, f := range b.Facts {
 			if answered[f.ID] {
 				found++
@@ -263,7 +253,7 @@ func TestKillsUnderLoadLoseNothingAnswered(t *testing.T) {
 			t.Fatalf("lost %s", id)
 		}
 	}
-	if st := must(c.Status(t.Context())); found == 0 || len(st.Problems) > 0 {
+	if st := must.Get(c.Status(t.Context())); found == 0 || len(st.Problems) > 0 {
 		t.Errorf("found %d; problems %v", found, st.Problems)
 	}
 	t.Logf("%d rounds, %d facts kept", rounds, found)

@@ -13,19 +13,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tines/tines/internal/testenv"
 )
 
 const (
 	checkout = "../.."
 	patience = 60 * time.Second
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
@@ -60,7 +55,7 @@ func build(t *testing.T, module, pkg string) image {
 // size returns the bytes of flash, and of RAM for globals.
 func (i image) size(t *testing.T) (flash, globals int) {
 	file, err := elf.Open(string(i))
-	check(t, err)
+	testenv.Check(t, err)
 	defer file.Close()
 	for _, s := range file.Sections {
 		if s.Flags&elf.SHF_ALLOC != 0 && s.Type != elf.SHT_NOBITS {
@@ -83,11 +78,11 @@ type board struct {
 func (i image) boot(t *testing.T) *board {
 	dir := t.TempDir()
 	b := &board{t: t, uart: filepath.Join(dir, "uart"), console: filepath.Join(dir, "console")}
-	check(t, os.WriteFile(b.console, nil, 0o600))
+	testenv.Check(t, os.WriteFile(b.console, nil, 0o600))
 	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
 	b.qemu = exec.CommandContext(ctx, "qemu-system-arm", "-M", "mps2-an386", "-semihosting", "-display", "none", "-monitor", "none",
 		"-nic", "none", "-serial", "unix:"+b.uart+",server=on,wait=off", "-serial", "file:"+b.console, "-kernel", string(i))
-	check(t, b.qemu.Start())
+	testenv.Check(t, b.qemu.Start())
 	t.Cleanup(func() {
 		cancel()
 		if _ = b.qemu.Wait(); t.Failed() {
@@ -100,7 +95,7 @@ func (i image) boot(t *testing.T) *board {
 // output returns the whole lines printed so far.
 func (b *board) output() string {
 	text, err := os.ReadFile(b.console)
-	check(b.t, err)
+	testenv.Check(b.t, err)
 	return string(text[:strings.LastIndexByte(string(text), '\n')+1])
 }
 
@@ -129,6 +124,6 @@ func (l line) figure(t *testing.T, word string) int {
 		t.Fatalf("no %q in %q", word, l)
 	}
 	n, err := strconv.Atoi(match[1])
-	check(t, err)
+	testenv.Check(t, err)
 	return n
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/serial"
 	"github.com/tines/tines/wire"
@@ -74,14 +75,14 @@ func exchange(t *testing.T, b *board) (ready, last line) {
 // sendNoise sends bytes that are no packets, and waits until the board has taken them.
 func sendNoise(t *testing.T, b *board) {
 	conn, err := net.Dial("unix", b.uart)
-	check(t, err)
+	testenv.Check(t, err)
 	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
+	testenv.Check(t, conn.SetDeadline(time.Now().Add(patience)))
 	_, err = conn.Write(append(random(2000), append([]byte{0xC0, 0}, bytes.Repeat([]byte{1}, 2000)...)...))
-	check(t, err)
-	check(t, conn.(*net.UnixConn).CloseWrite())
+	testenv.Check(t, err)
+	testenv.Check(t, conn.(*net.UnixConn).CloseWrite())
 	_, err = io.Copy(io.Discard, conn)
-	check(t, err)
+	testenv.Check(t, err)
 }
 
 // sendGarbage sends sound packets whose frames are not, so that they reach the node.
@@ -89,7 +90,7 @@ func sendGarbage(t *testing.T, b *board, frames int) {
 	start := time.Now()
 	host := transport.Host{ID: wire.NodeID{9}, Wake: func() {}, Now: func() wire.Tick { return wire.Tick(time.Since(start).Milliseconds()) }}
 	link, err := serial.Open(host, serial.Config{Device: "unix://" + b.uart, FullDuplex: true})
-	check(t, err)
+	testenv.Check(t, err)
 	defer link.Close()
 	var addr transport.Addr
 	var sentAt wire.Tick
@@ -121,13 +122,13 @@ func serve(t *testing.T, b *board) *service {
 	dir := t.TempDir()
 	program, config, socket := filepath.Join(dir, "tines"), filepath.Join(dir, "config.json"), filepath.Join(dir, "sock")
 	run(t, checkout, "go", "build", "-o", program, "./cmd/tines")
-	check(t, os.WriteFile(config, fmt.Appendf(nil, `{"log_path": %q, "socket_path": %q,
+	testenv.Check(t, os.WriteFile(config, fmt.Appendf(nil, `{"log_path": %q, "socket_path": %q,
 		"links": [{"kind": "serial", "device": %q, "full_duplex": true, "open": true}]}`,
 		filepath.Join(dir, "log"), socket, "unix://"+b.uart), 0o600))
 	var output bytes.Buffer
 	command := exec.CommandContext(t.Context(), program, "serve", "--config", config)
 	command.Stdout, command.Stderr = &output, &output
-	check(t, command.Start())
+	testenv.Check(t, command.Start())
 	s := &service{Client: client.New(socket), t: t, board: b}
 	t.Cleanup(func() {
 		s.Close()
@@ -141,14 +142,14 @@ func serve(t *testing.T, b *board) *service {
 
 func (s *service) observe(topic string, payload []byte) {
 	_, err := s.Observe(s.t.Context(), []byte(topic), payload)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 }
 
 // await waits for something from the board: that payload, or any if it is nil.
 func (s *service) await(topic string, payload []byte) (found client.Fact) {
 	s.t.Helper()
 	until(s.t, fmt.Sprintf("%s of %d bytes", topic, len(payload)), func() bool {
-		check(s.t, s.List(s.t.Context(), client.Query{Topic: []byte(topic)}, func(batch client.Batch) error {
+		testenv.Check(s.t, s.List(s.t.Context(), client.Query{Topic: []byte(topic)}, func(batch client.Batch) error {
 			for _, fact := range batch.Facts {
 				if payload == nil || bytes.Equal(fact.Payload, payload) {
 					found = fact
@@ -174,14 +175,14 @@ func (s *service) ping(size int) line {
 func (s *service) mail(size int) {
 	payload := random(size)
 	id, err := s.Send(s.t.Context(), boardID.String(), time.Hour, []byte("ping"), payload)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	if echo := s.await("pong", payload); echo.State != client.Ready {
 		s.t.Errorf("the echo of mail is in state %q, want it in the inbox", echo.State)
 	}
 	s.pings++
 	until(s.t, "the receipt", func() bool {
 		message, err := s.Message(s.t.Context(), id)
-		check(s.t, err)
+		testenv.Check(s.t, err)
 		return message.State == client.Delivered
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tines/tines/internal/testenv"
 )
 
 const (
@@ -33,7 +35,7 @@ func TestFirmware(t *testing.T) {
 	}
 
 	source, err := os.ReadFile("../example/main.go")
-	check(t, err)
+	testenv.Check(t, err)
 	constant := func(name string) int { return line(source).figure(t, name+`\s+=`) }
 	if constant("peers") != 4 {
 		t.Error("the budget is for 4 peers")
@@ -58,10 +60,10 @@ func TestPlantedAllocationFailsTheGate(t *testing.T) {
 	run(t, checkout, "sh", "-c", `cp -r go.mod go.sum *.go internal wire store transport firmware "$0"`, module)
 	file := filepath.Join(module, "node.go")
 	source, err := os.ReadFile(file)
-	check(t, err)
+	testenv.Check(t, err)
 	const opening = "func (n *Node) SetDowntime(now Tick, gap time.Duration) {"
 	planted := strings.Replace(string(source), opening, "var planted []byte\n"+opening+"planted = make([]byte, now); println(&planted[0])", 1)
-	check(t, os.WriteFile(file, []byte(planted), 0o600))
+	testenv.Check(t, os.WriteFile(file, []byte(planted), 0o600))
 
 	b := build(t, module, "./firmware/gate").boot(t)
 	if err := b.qemu.Wait(); err == nil || !strings.Contains(b.output(), "gate: expected no allocation") {

@@ -1,4 +1,5 @@
-// Package testenv lets a test ask for things that a fresh clone may lack.
+// Package testenv is what the tests of several packages share. Above all, it lets
+// a test ask for things that a fresh clone may lack.
 package testenv
 
 import (
@@ -30,4 +31,12 @@ func Shared(t testing.TB, name string) string {
 	_, err := os.Stat(path)
 	Need(t, err == nil, path)
 	return path
+}
+
+// Check fails the test on an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -6,33 +6,34 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 )
 
 func BenchmarkMillion(b *testing.B) {
 	const n = 1_000_000
 	path, r := filepath.Join(b.TempDir(), "log"), record(strings.Repeat("x", 64+11))
-	l := must(Open(path, Options{}))
-	first := must(l.Put(r))
+	l := must.Get(Open(path, Options{}))
+	first := must.Get(l.Put(r))
 	for range n - 1 {
-		must(l.Put(r))
+		must.Get(l.Put(r))
 	}
-	check(l.Close())
+	must.Do(l.Close())
 	b.Run("Open", func(b *testing.B) {
 		for b.Loop() {
-			check(must(Open(path, Options{})).Close())
+			must.Do(must.Get(Open(path, Options{})).Close())
 		}
 	})
-	l = must(Open(path, Options{}))
+	l = must.Get(Open(path, Options{}))
 	defer l.Close()
 	b.Run("GetInOrder", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
-			check(l.Get(first+store.Key(i%n), r))
+			must.Do(l.Get(first+store.Key(i%n), r))
 		}
 	})
 	b.Run("GetAtRandom", func(b *testing.B) {
 		for b.Loop() {
-			check(l.Get(first+store.Key(rand.IntN(n)), r))
+			must.Do(l.Get(first+store.Key(rand.IntN(n)), r))
 		}
 	})
 }

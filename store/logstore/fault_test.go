@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -19,7 +20,7 @@ func TestDamageAtEveryByte(t *testing.T) {
 	places, seqs := map[store.Key]place{}, map[uint64]bool{}
 	var l *Log
 	for boot := range 3 {
-		l = must(openMem(d))
+		l = must.Get(openMem(d))
 		seqs[l.FirstSeq()] = true
 		for i := range 3 {
 			payload := fmt.Sprint("fact", boot, i)
@@ -28,10 +29,10 @@ func TestDamageAtEveryByte(t *testing.T) {
 				l.header.seal(deletion, dataStart)
 				payload = string(deletion) + string(d.names["log"].data[dataStart:])
 			}
-			key := must(l.Put(record(payload)))
+			key := must.Get(l.Put(record(payload)))
 			places[key] = l.dir.find(key).place
 		}
-		check(l.Sync(1000))
+		must.Do(l.Sync(1000))
 	}
 	image, want, lastKey, incarnation := d.names["log"].data, contents(l), l.lastKey, l.header.incarnation
 
@@ -63,14 +64,14 @@ func TestDamageAtEveryByte(t *testing.T) {
 					t.Fatalf("%s at %d: invented %q", name, at, got[key])
 				}
 			}
-			key := must(l.Put(record("new")))
+			key := must.Get(l.Put(record("new")))
 			// With the header gone it is a new log, with an incarnation drawn afresh.
 			isNew := at < headerLen && l.header.boot == 1
 			if !isNew && (seqs[l.FirstSeq()] || key <= lastKey || l.header.incarnation != incarnation) {
 				t.Fatalf("%s at %d: reused a seq or a key", name, at)
 			}
-			check(l.Sync(0))
-			if got[key] = "new/0"; !maps.Equal(contents(must(openMem(disk.powerCut(false)))), got) {
+			must.Do(l.Sync(0))
+			if got[key] = "new/0"; !maps.Equal(contents(must.Get(openMem(disk.powerCut(false)))), got) {
 				t.Fatalf("%s at %d: the next run reads something else", name, at)
 			}
 		}
@@ -168,7 +169,7 @@ func TestEveryCallFails(t *testing.T) {
 	}
 	p, d := &promises{kept: map[store.Key]string{}, seqs: map[uint64]bool{}}, newMemDisk(nil)
 	explore(d, p, 1, 1, "new log")
-	check(p.run(d))
+	must.Do(p.run(d))
 	explore(d, p, 1, 1, "used log")
 	explore(d, p, 2, 3, "twice in a row")
 	if !testing.Short() {
@@ -179,8 +180,8 @@ func TestEveryCallFails(t *testing.T) {
 
 func TestFullDisk(t *testing.T) {
 	d := newMemDisk(nil)
-	l := must(openMem(d))
-	first, big := must(l.Put(record("first"))), record(strings.Repeat("x", 1000))
+	l := must.Get(openMem(d))
+	first, big := must.Get(l.Put(record("first"))), record(strings.Repeat("x", 1000))
 	d.full = true
 	var err error
 	for err == nil {
@@ -189,51 +190,51 @@ func TestFullDisk(t *testing.T) {
 	if !errors.Is(err, store.ErrFull) || !errors.Is(l.Stats().Fault, syscall.ENOSPC) {
 		t.Fatalf("got %v, fault %v", err, l.Stats().Fault)
 	}
-	check(l.Mark(first, store.Marks{Flags: 1}))
-	check(l.Sync(0)) // whatever was accepted has room
+	must.Do(l.Mark(first, store.Marks{Flags: 1}))
+	must.Do(l.Sync(0)) // whatever was accepted has room
 	for now := range wire.Tick(10_000) {
-		check(l.Sync(now * 5000))
+		must.Do(l.Sync(now * 5000))
 	}
 	want := contents(l)
-	if l = must(openMem(d)); !maps.Equal(contents(l), want) {
+	if l = must.Get(openMem(d)); !maps.Equal(contents(l), want) {
 		t.Error("a restart on a full disk lost records")
 	}
 	d.full = false
-	must(l.Put(big))
-	if check(l.Sync(0)); l.Stats().Fault != nil {
+	must.Get(l.Put(big))
+	if must.Do(l.Sync(0)); l.Stats().Fault != nil {
 		t.Errorf("still faulty: %v", l.Stats().Fault)
 	}
 }
 
 func TestRotIsNeverServedOrCopied(t *testing.T) {
 	d := newMemDisk(nil)
-	l := must(openMem(d))
-	rotten, sound := must(l.Put(record("rotten"))), must(l.Put(record("sound")))
-	check(l.Sync(0))
+	l := must.Get(openMem(d))
+	rotten, sound := must.Get(l.Put(record("rotten"))), must.Get(l.Put(record("sound")))
+	must.Do(l.Sync(0))
 	data := d.names["log"].data
 	data[bytes.Index(data, []byte("rotten"))]++
 	if err := l.Get(rotten, new(store.Record)); !errors.Is(err, ErrDamaged) {
 		t.Errorf("Get: %v", err)
 	}
-	if check(l.compact()); !maps.Equal(contents(l), map[store.Key]string{sound: "sound/0"}) {
+	if must.Do(l.compact()); !maps.Equal(contents(l), map[store.Key]string{sound: "sound/0"}) {
 		t.Errorf("holds %v", contents(l))
 	}
 }
 
 func TestRuinedHeadersAreSetAside(t *testing.T) {
-	image := must(os.ReadFile("testdata/format1.log"))
+	image := must.Get(os.ReadFile("testdata/format1.log"))
 	image[12]++
 	image[headerStride+12]++
 	d := newMemDisk(image)
-	if l := must(openMem(d)); !bytes.Equal(d.names[l.Report().SetAside].data, image) {
+	if l := must.Get(openMem(d)); !bytes.Equal(d.names[l.Report().SetAside].data, image) {
 		t.Error("the damaged file was not kept")
 	}
 }
 
 // FuzzOpen seals its input as records, so as to reach past the checksums.
 func FuzzOpen(f *testing.F) {
-	sample := must(os.ReadFile("testdata/format1.log"))
-	h := must(parseHeader(sample))
+	sample := must.Get(os.ReadFile("testdata/format1.log"))
+	h := must.Get(parseHeader(sample))
 	f.Add(sample[:headerLen], sample[dataStart:])
 	f.Fuzz(func(t *testing.T, head, data []byte) {
 		image := append(resize(bytes.Clone(head), dataStart), data...)
@@ -248,9 +249,9 @@ func FuzzOpen(f *testing.F) {
 			}
 			return
 		}
-		key, records := must(l.Put(record("new"))), l.Stats().Records
-		check(l.compact())
-		l = must(openMem(d.powerCut(false)))
+		key, records := must.Get(l.Put(record("new"))), l.Stats().Records
+		must.Do(l.compact())
+		l = must.Get(openMem(d.powerCut(false)))
 		if err := l.Get(key, new(store.Record)); err != nil || l.Stats().Records != records {
 			t.Fatalf("%d records became %d; the new one: %v", records, l.Stats().Records, err)
 		}

@@ -3,12 +3,6 @@
 // It survives power cuts and damage, compacts itself in the background, counts
 // boots so that no seq is used twice, and measures how long it was closed. Only
 // a small directory and a cache are kept in memory.
-//
-//	log, err := logstore.Open(path, logstore.Options{})
-//	_, known := log.Downtime()
-//	node, err := tines.NewNode(tines.Config{ID: me, Store: log, Transport: link,
-//		FirstSeq: log.FirstSeq(), DowntimeUnknown: !known})
-//	err = node.Sync(log.Now())
 package logstore
 
 import (

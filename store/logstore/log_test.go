@@ -15,21 +15,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/store/storetest"
 	"github.com/tines/tines/wire"
 )
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 func openMem(d *memDisk) (*Log, error) { return open(d, "log", Options{Clock: &fakeClock{}}) }
 
@@ -42,7 +32,7 @@ func contents(l *Log) map[store.Key]string {
 	all := map[store.Key]string{}
 	var r store.Record
 	for key, ok := l.Next(0); ok; key, ok = l.Next(key) {
-		check(l.Get(key, &r))
+		must.Do(l.Get(key, &r))
 		all[key] = fmt.Sprintf("%s/%d", r.Obs.Payload, r.Marks.Flags)
 	}
 	return all
@@ -52,17 +42,17 @@ func TestContract(t *testing.T) {
 	opts := Options{Clock: &fakeClock{}}
 	storetest.Run(t, storetest.Subject{
 		New: func(t *testing.T) store.Store {
-			l := must(Open(filepath.Join(t.TempDir(), "log"), opts))
+			l := must.Get(Open(filepath.Join(t.TempDir(), "log"), opts))
 			t.Cleanup(func() { l.Close() })
 			return l
 		},
 		Reopen: func(t *testing.T, s store.Store) store.Store {
 			path := s.(*Log).path
-			check(s.(*Log).Close())
-			if r := must(Check(path)); r.DamagedBytes+r.TornBytes > 0 {
+			must.Do(s.(*Log).Close())
+			if r := must.Get(Check(path)); r.DamagedBytes+r.TornBytes > 0 {
 				t.Errorf("Check: %+v", r)
 			}
-			l := must(Open(path, opts))
+			l := must.Get(Open(path, opts))
 			t.Cleanup(func() { l.Close() })
 			return l
 		},
@@ -71,22 +61,22 @@ func TestContract(t *testing.T) {
 
 func TestPrivateAndLocked(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "log")
-	l := must(Open(path, Options{}))
+	l := must.Get(Open(path, Options{}))
 	defer l.Close()
 	for range 2 { // the second time, on the file that compaction made
-		if mode := must(os.Stat(path)).Mode(); mode != 0o600 {
+		if mode := must.Get(os.Stat(path)).Mode(); mode != 0o600 {
 			t.Errorf("mode %v", mode)
 		}
 		if _, err := Open(path, Options{}); !errors.Is(err, ErrLocked) {
 			t.Errorf("second Open: %v", err)
 		}
-		check(l.compact())
+		must.Do(l.compact())
 	}
-	key := must(l.Put(record("a")))
-	check(l.Flush())
-	reader := must(Open(path, Options{ReadOnly: true}))
+	key := must.Get(l.Put(record("a")))
+	must.Do(l.Flush())
+	reader := must.Get(Open(path, Options{ReadOnly: true}))
 	defer reader.Close()
-	if later := must(l.Put(record("not yet in the file"))); !reader.Issued(later) || reader.Issued(later+1<<wire.BootShift) {
+	if later := must.Get(l.Put(record("not yet in the file"))); !reader.Issued(later) || reader.Issued(later+1<<wire.BootShift) {
 		t.Error("a cursor belongs to a log if its boot does")
 	}
 	if _, err := reader.Put(record("b")); !errors.Is(err, ErrReadOnly) || contents(reader)[key] != "a/0" {
@@ -103,8 +93,8 @@ func TestForeignFileIsUntouched(t *testing.T) {
 		string(make([]byte, 20_000)) + "a disk image": ErrNotALog, string(later): ErrFormat,
 	} {
 		path := filepath.Join(t.TempDir(), "log")
-		check(os.WriteFile(path, []byte(data), 0o644))
-		if _, err := Open(path, Options{}); !errors.Is(err, want) || string(must(os.ReadFile(path))) != data {
+		must.Do(os.WriteFile(path, []byte(data), 0o644))
+		if _, err := Open(path, Options{}); !errors.Is(err, want) || string(must.Get(os.ReadFile(path))) != data {
 			t.Errorf("%.12q: got %v, want %v and no change", data, err, want)
 		}
 	}
@@ -125,14 +115,14 @@ func TestDowntime(t *testing.T) {
 		"date went back":      {fakeClock{wall: noon}, fakeClock{boot: 1, wall: noon.Add(-time.Hour)}, false},
 	} {
 		d := newMemDisk(nil)
-		l := must(open(d, "log", Options{Clock: &c.before}))
-		key := must(l.Put(record("a")))
-		check(l.Sync(5000))
+		l := must.Get(open(d, "log", Options{Clock: &c.before}))
+		key := must.Get(l.Put(record("a")))
+		must.Do(l.Sync(5000))
 		// The first run after the gap dies before its node has synced.
-		check(must(open(d, "log", Options{Clock: &c.after})).Close())
-		l = must(open(d, "log", Options{Clock: &c.after}))
+		must.Do(must.Get(open(d, "log", Options{Clock: &c.after})).Close())
+		l = must.Get(open(d, "log", Options{Clock: &c.after}))
 		var r store.Record
-		check(l.Get(key, &r))
+		must.Do(l.Get(key, &r))
 		want := int64(-5000)
 		if c.known {
 			want -= time.Hour.Milliseconds()
@@ -146,11 +136,11 @@ func TestDowntime(t *testing.T) {
 func TestLateDowntime(t *testing.T) {
 	noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	d, clock := newMemDisk(nil), &fakeClock{wall: noon}
-	l := must(open(d, "log", Options{Clock: clock}))
-	must(l.Put(record("a")))
-	check(l.Sync(0))
+	l := must.Get(open(d, "log", Options{Clock: clock}))
+	must.Get(l.Put(record("a")))
+	must.Do(l.Sync(0))
 	*clock = fakeClock{boot: 1}
-	l = must(open(d, "log", Options{Clock: clock}))
+	l = must.Get(open(d, "log", Options{Clock: clock}))
 	if _, known := l.LateDowntime(); known {
 		t.Error("known with no clock")
 	}
@@ -162,46 +152,46 @@ func TestLateDowntime(t *testing.T) {
 
 func TestRunThatUsesUpItsKeys(t *testing.T) {
 	d := newMemDisk(nil)
-	l := must(openMem(d))
+	l := must.Get(openMem(d))
 	l.lastKey += math.MaxUint32
-	last := must(l.Put(record("never synced")))
-	l = must(openMem(d.powerCut(false)))
-	if key := must(l.Put(record("a"))); key <= last || l.Report().Boots != 3 {
+	last := must.Get(l.Put(record("never synced")))
+	l = must.Get(openMem(d.powerCut(false)))
+	if key := must.Get(l.Put(record("a"))); key <= last || l.Report().Boots != 3 {
 		t.Errorf("key %x after %x, boot %d", key, last, l.Report().Boots)
 	}
 }
 
 func TestCompactsWhileInUse(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	l := must(Open(path, Options{}))
+	l := must.Get(Open(path, Options{}))
 	want := map[store.Key]string{}
 	var keys []store.Key
 	var syncs sync.WaitGroup
 	for i := range 40_000 {
 		payload := fmt.Sprintf("%0100d", i)
-		keys = append(keys, must(l.Put(record(payload))))
+		keys = append(keys, must.Get(l.Put(record(payload))))
 		want[keys[i]] = payload + "/0"
 		if old := i - 3000; old >= 0 && old%50 != 0 {
-			check(l.Delete(keys[old]))
+			must.Do(l.Delete(keys[old]))
 			delete(want, keys[old])
 		} else if old >= 0 {
-			check(l.Mark(keys[old], store.Marks{Flags: 300}))
+			must.Do(l.Mark(keys[old], store.Marks{Flags: 300}))
 			want[keys[old]] = fmt.Sprintf("%0100d/300", old)
 		}
 		if i%500 == 0 {
 			syncs.Wait()
-			syncs.Go(func() { check(l.Sync(l.Now())) })
+			syncs.Go(func() { must.Do(l.Sync(l.Now())) })
 		}
 	}
 	syncs.Wait()
 	l.compaction.Wait()
-	check(l.Sync(l.Now()))
+	must.Do(l.Sync(l.Now()))
 	l.compaction.Wait()
 	if s := l.Stats(); s.Compactions == 0 || s.Fault != nil || s.FileBytes > 2*s.LiveBytes || !maps.Equal(contents(l), want) {
 		t.Errorf("wrong contents, or not compact: %+v", s)
 	}
-	check(l.Close())
-	l = must(Open(path, Options{}))
+	must.Do(l.Close())
+	l = must.Get(Open(path, Options{}))
 	defer l.Close()
 	if !maps.Equal(contents(l), want) || l.Report().DamagedBytes > 0 {
 		t.Errorf("wrong contents after reopening: %+v", l.Report())
@@ -226,23 +216,23 @@ func TestFormat1Sample(t *testing.T) {
 	const sample = "testdata/format1.log"
 	opts, want := Options{Clock: &fakeClock{}}, sampleRecords()
 	if _, err := os.Stat(sample); *writeSample && err != nil {
-		l := must(Open(sample, opts))
-		first := must(l.Put(&store.Record{Obs: want[0].Obs}))
-		check(l.Delete(must(l.Put(record("deleted")))))
-		check(l.Mark(first, store.Marks{At: 1000, Era: 2, Flags: 0x8001, Copies: 3}))
-		check(errors.Join(l.Sync(6000), l.Close()))
-		l = must(Open(sample, opts))
-		must(l.Put(&store.Record{Obs: want[1].Obs, Marks: store.Marks{Copies: 32}}))
-		check(errors.Join(l.Sync(4000), l.Close()))
+		l := must.Get(Open(sample, opts))
+		first := must.Get(l.Put(&store.Record{Obs: want[0].Obs}))
+		must.Do(l.Delete(must.Get(l.Put(record("deleted")))))
+		must.Do(l.Mark(first, store.Marks{At: 1000, Era: 2, Flags: 0x8001, Copies: 3}))
+		must.Do(errors.Join(l.Sync(6000), l.Close()))
+		l = must.Get(Open(sample, opts))
+		must.Get(l.Put(&store.Record{Obs: want[1].Obs, Marks: store.Marks{Copies: 32}}))
+		must.Do(errors.Join(l.Sync(4000), l.Close()))
 	}
-	l := must(openMem(newMemDisk(must(os.ReadFile(sample)))))
+	l := must.Get(openMem(newMemDisk(must.Get(os.ReadFile(sample)))))
 	keys := slices.Sorted(maps.Keys(contents(l)))
 	if r := l.Report(); len(keys) != len(want) || r.Boots != 3 || r.DamagedBytes+r.TornBytes > 0 {
 		t.Fatalf("%+v", r)
 	}
 	for i, key := range keys {
 		var r store.Record
-		if check(l.Get(key, &r)); r.Marks != want[i].Marks || !bytes.Equal(r.Obs.Append(nil), want[i].Obs.Append(nil)) {
+		if must.Do(l.Get(key, &r)); r.Marks != want[i].Marks || !bytes.Equal(r.Obs.Append(nil), want[i].Obs.Append(nil)) {
 			t.Errorf("record %d is %+v", i, r)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/sim/channel"
 	"github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/internal/ptyradio"
@@ -91,7 +92,7 @@ func robotsShareAChannel(fleet daemontest.Fleet, air *ptyradio.Air) {
 // relay joins two UDP links that both list it, until it is cut.
 func relay(t *testing.T, cut *atomic.Bool) links.Config {
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	daemontest.Check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
 	go func() {
 		ends, buf := map[netip.AddrPort]bool{}, make([]byte, 2000)
@@ -131,9 +132,9 @@ func radioBacksUpUDP(fleet daemontest.Fleet, air *ptyradio.Air) {
 		return client.Draft{Topic: []byte("alarm/" + topic), Payload: make([]byte, size)}
 	}
 	_, err := a.Write(t.Context(), draft("x/large", 501), draft("x/level", 1), draft("x/level", 2))
-	daemontest.Check(t, err)
+	testenv.Check(t, err)
 	limited := func() (n int) {
-		daemontest.Check(t, b.List(t.Context(), client.Query{Topic: []byte("alarm/x/")}, func(batch client.Batch) error {
+		testenv.Check(t, b.List(t.Context(), client.Query{Topic: []byte("alarm/x/")}, func(batch client.Batch) error {
 			n += len(batch.Facts)
 			return nil
 		}))

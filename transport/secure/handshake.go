@@ -7,6 +7,7 @@ import (
 
 	"github.com/flynn/noise"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
 )
@@ -61,7 +62,7 @@ func (l *Link) newKeypair() keypair {
 	for {
 		var k keypair
 		rand.Read(k.private[:])
-		pair := must(suite.GenerateKeypair(bytes.NewReader(k.private[:])))
+		pair := must.Get(suite.GenerateKeypair(bytes.NewReader(k.private[:])))
 		k.public = ephemeral(pair.Public)
 		if l.sessions[k.index()] == nil && l.dials[k.index()] == nil {
 			return k
@@ -69,25 +70,18 @@ func (l *Link) newKeypair() keypair {
 	}
 }
 
+// handshake, like the other Noise calls under must, fails only on arguments of the wrong size.
 func handshake(key Key, private *[32]byte, initiator bool) *noise.HandshakeState {
-	return must(noise.NewHandshakeState(noise.Config{
+	return must.Get(noise.NewHandshakeState(noise.Config{
 		CipherSuite: suite, Pattern: noise.HandshakeNN, Initiator: initiator,
 		Prologue: []byte(initiationPrefix), PresharedKey: key[:], Random: bytes.NewReader(private[:]),
 	}))
 }
 
-// must is for calls that fail only on arguments of the wrong size.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func (l *Link) initiation(d *dial, key Key) (*noise.HandshakeState, []byte) {
 	state := handshake(key, &d.private, true)
 	message, _, _, err := state.WriteMessage([]byte(initiationPrefix), l.host.ID[:])
-	return state, must(message, err)
+	return state, must.Get(message, err)
 }
 
 func (l *Link) startDial(p *path) {

@@ -7,18 +7,20 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tines/tines/internal/must"
 )
 
 func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
 	want := []Key{NewKey(), NewKey()}
-	first, second := string(must(want[0].MarshalText())), string(must(want[1].MarshalText()))
+	first, second := string(must.Get(want[0].MarshalText())), string(must.Get(want[1].MarshalText()))
 	clean := first + "\n" + second + "\n"
 	for _, file := range []string{
 		clean,
 		"\uFEFF" + first + "\r\n" + second,
 		first + "\r" + second + "\r",
 		"# new\n\n  " + strings.ToUpper(first) + "\t# since May\n" + second + "\u00a0\n" + first,
-		must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		must.Get(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	} {
 		if got, err := ParseKeys([]byte(file)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: %v", file, err)

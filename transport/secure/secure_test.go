@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/internal/memnet"
 	"github.com/tines/tines/transport/transporttest"
@@ -282,7 +283,7 @@ func TestSessionMustMatchTheAnnouncedID(t *testing.T) {
 	w.attach(a, 1, oldKey).Named = true
 	announced := b.Host
 	announced.ID = wire.NodeID{7}
-	b.Transport = must(New(b.Host, w.Attach(announced, 2), []Key{oldKey}))
+	b.Transport = must.Get(New(b.Host, w.Attach(announced, 2), []Key{oldKey}))
 	w.TellBoth(transport.Contact, 1, 2)
 	if w.For(60_000); len(a.Events) > 0 || !slices.Equal(a.Problems(), []string{"wrong_id"}) {
 		t.Fatalf("problems %v, events %v", a.Problems(), a.Events)

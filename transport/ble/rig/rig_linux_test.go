@@ -10,6 +10,7 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
+	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport/ble"
 	. "github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/links"
@@ -38,14 +39,14 @@ func plugInAdapters(t *testing.T) { Spawn(t, exec.Command("btvirt", "-L", "-l2")
 
 func systemBus(t *testing.T) *dbus.Conn {
 	bus, err := dbus.ConnectSystemBus()
-	Check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { bus.Close() })
 	return bus
 }
 
 func power(t *testing.T, adapter string, on bool) {
 	object := systemBus(t).Object("org.bluez", dbus.ObjectPath("/org/bluez/"+adapter))
-	Check(t, object.SetProperty("org.bluez.Adapter1.Powered", dbus.MakeVariant(on)))
+	testenv.Check(t, object.SetProperty("org.bluez.Adapter1.Powered", dbus.MakeVariant(on)))
 }
 
 func over(adapter string, open bool) links.Config {
@@ -102,9 +103,9 @@ func TestContract(t *testing.T) {
 	transporttest.Run(t, func(t *testing.T, r *transporttest.Rig) {
 		for adapter, e := range map[string]*transporttest.End{"hci0": r.A, "hci1": r.B} {
 			link, err := ble.Open(e.Host, ble.Config{Adapter: adapter})
-			Check(t, err)
+			testenv.Check(t, err)
 			e.Transport, err = secure.New(e.Host, link, []secure.Key{{1}})
-			Check(t, err)
+			testenv.Check(t, err)
 		}
 		r.Part, r.Rejoin = func() { power(t, "hci0", false) }, func() { power(t, "hci0", true) }
 	})

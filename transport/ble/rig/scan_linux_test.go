@@ -7,6 +7,7 @@ import (
 	"github.com/godbus/dbus/v5"
 	"github.com/godbus/dbus/v5/prop"
 
+	"github.com/tines/tines/internal/testenv"
 	. "github.com/tines/tines/transport/internal/daemontest"
 )
 
@@ -17,24 +18,24 @@ func TestAStoppedScanIsRestarted(t *testing.T) {
 	type properties = map[string]dbus.Variant
 	fleet, bus := inGuest(t), systemBus(t)
 	state, err := prop.Export(bus, path, prop.Map{adapterAPI: {"Powered": {Value: true}, "Discovering": {Value: false}}})
-	Check(t, err)
+	testenv.Check(t, err)
 	var scans atomic.Int32
-	Check(t, bus.ExportMethodTable(map[string]any{
+	testenv.Check(t, bus.ExportMethodTable(map[string]any{
 		"SetDiscoveryFilter": func(properties) *dbus.Error { return nil },
 		"StopDiscovery":      func() *dbus.Error { return nil },
 		"StartDiscovery":     func() *dbus.Error { state.SetMust(adapterAPI, "Discovering", true); scans.Add(1); return nil },
 	}, path, adapterAPI))
-	Check(t, bus.ExportMethodTable(map[string]any{
+	testenv.Check(t, bus.ExportMethodTable(map[string]any{
 		"RegisterAdvertisement": func(dbus.ObjectPath, properties) *dbus.Error { return nil },
 	}, path, advertiserAPI))
-	Check(t, bus.ExportMethodTable(map[string]any{
+	testenv.Check(t, bus.ExportMethodTable(map[string]any{
 		"GetManagedObjects": func() (map[dbus.ObjectPath]map[string]properties, *dbus.Error) {
 			adapter, err := state.GetAll(adapterAPI)
 			return map[dbus.ObjectPath]map[string]properties{path: {adapterAPI: adapter, advertiserAPI: {}}}, err
 		},
 	}, "/", "org.freedesktop.DBus.ObjectManager"))
 	_, err = bus.RequestName("org.bluez", 0)
-	Check(t, err)
+	testenv.Check(t, err)
 
 	d := fleet.Start(1, over("", false))
 	Until(t, "a scan", func() bool { return scans.Load() == 1 })

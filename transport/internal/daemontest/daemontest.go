@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
@@ -40,14 +41,6 @@ type Daemon struct {
 
 var fleetKey = secure.NewKey()
 
-// Check fails a test on an error.
-func Check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Until waits for done to say so.
 func Until(t *testing.T, what string, done func() bool) {
 	t.Helper()
@@ -66,7 +59,7 @@ func Spawn(t *testing.T, command *exec.Cmd) (stop func(syscall.Signal)) {
 	t.Helper()
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output
-	Check(t, command.Start())
+	testenv.Check(t, command.Start())
 	stop = func(signal syscall.Signal) {
 		_ = command.Process.Signal(signal)
 		_ = command.Wait()
@@ -84,10 +77,10 @@ func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
 	t := f.T
 	t.Helper()
 	dir, err := os.MkdirTemp("", "tines") // short, for the socket's sake
-	Check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	if f.User != nil {
-		Check(t, os.Chown(dir, int(f.User.Uid), int(f.User.Gid)))
+		testenv.Check(t, os.Chown(dir, int(f.User.Uid), int(f.User.Gid)))
 	}
 	socket, file := filepath.Join(dir, "sock"), filepath.Join(dir, "config.json")
 	d := &Daemon{client.New(socket), wire.NodeID{number}, t}
@@ -96,10 +89,10 @@ func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
 		"node_id": d.ID, "name": fmt.Sprint("robot", number), "log_path": filepath.Join(dir, "log"), "socket_path": socket,
 		"fleet_keys": []secure.Key{fleetKey}, "links": on,
 	})
-	Check(t, err)
-	Check(t, os.WriteFile(file, config, 0o600))
+	testenv.Check(t, err)
+	testenv.Check(t, os.WriteFile(file, config, 0o600))
 	if f.User != nil {
-		Check(t, os.Chown(file, int(f.User.Uid), int(f.User.Gid)))
+		testenv.Check(t, os.Chown(file, int(f.User.Uid), int(f.User.Gid)))
 	}
 	command := exec.Command(f.Binary, "serve", "--config", file)
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: f.User}
@@ -111,7 +104,7 @@ func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
 // Link returns the state of the daemon's nth link.
 func (d *Daemon) Link(n int) client.Link {
 	status, err := d.Status(d.t.Context())
-	Check(d.t, err)
+	testenv.Check(d.t, err)
 	return status.Links[n]
 }
 
@@ -134,14 +127,14 @@ func (d *Daemon) Tell(topic string, size int) []byte {
 	payload := make([]byte, size)
 	rand.Read(payload)
 	_, err := d.Observe(d.t.Context(), []byte(topic), payload)
-	Check(d.t, err)
+	testenv.Check(d.t, err)
 	return payload
 }
 
 // Believes says whether a payload is the daemon's belief on a topic.
 func (d *Daemon) Believes(topic string, payload []byte) bool {
 	fact, err := d.Belief(d.t.Context(), client.Question{Topic: []byte(topic), Exact: true})
-	Check(d.t, err)
+	testenv.Check(d.t, err)
 	return fact != nil && bytes.Equal(fact.Payload, payload)
 }
 
@@ -155,7 +148,7 @@ func (d *Daemon) Await(topic string, payload []byte) {
 func (d *Daemon) Mail(to *Daemon) {
 	d.t.Helper()
 	id, err := d.Send(d.t.Context(), to.ID.String(), time.Hour, []byte("order"), []byte("go"))
-	Check(d.t, err)
+	testenv.Check(d.t, err)
 	to.Await("order", []byte("go"))
 	Until(d.t, "the receipt", func() bool {
 		message, err := d.Message(d.t.Context(), id)

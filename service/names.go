@@ -1,0 +1,144 @@
+package service
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/client"
+)
+
+const (
+	maxName     = 63
+	minIDPrefix = 6
+	// uncertainCardMS is added to an uncertain card's age, so that a fresh one beats it.
+	uncertainCardMS = 86_400_000
+)
+
+// NameRule says which names ValidName accepts.
+const NameRule = "a name is 1 to 63 bytes of letters, digits, '-', '_', '.' and inner spaces, and not an id"
+
+// ValidName reports whether a robot may have this name.
+func ValidName(name string) bool {
+	odd := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("-_. ", r)
+	}
+	isID := new(tines.NodeID).UnmarshalText([]byte(name)) == nil
+	return name != "" && len(name) <= maxName && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, odd) && !isID
+}
+
+// readCards brings cards, labels and replacements up to date.
+func (s *Service) readCards(now tines.Tick) {
+	if !s.roster.stale {
+		return
+	}
+	s.roster.stale = false
+	ages := map[*robot]uint64{}
+	s.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
+		var c card
+		if string(f.Topic) != topicNode || f.Addressed || json.Unmarshal(f.Payload, &c) != nil {
+			return
+		}
+		// A robot has a latest card for each log that it has had, and the youngest counts.
+		r, age := s.roster.get(f.Observer), min(f.AgeMS, 1<<62)
+		if f.Uncertain {
+			age += uncertainCardMS
+		}
+		if best, seen := ages[r]; !seen || age < best {
+			ages[r], r.card, r.cardID = age, c.tidy(), f.ID
+		}
+	}))
+	byName := map[string][]*robot{}
+	for r := range ages {
+		if r.label, r.replaced = "", false; r.card.Name != "" {
+			name := strings.ToLower(r.card.Name)
+			byName[name] = append(byName[name], r)
+		}
+	}
+	for _, r := range s.roster.robots {
+		if r.listed != "" && r.card.Name == "" { // a robot that says so itself has the better claim
+			if r.label, r.replaced = "", byName[strings.ToLower(r.listed)] != nil; !r.replaced {
+				r.label = r.listed
+			}
+		}
+	}
+	for _, namesakes := range byName {
+		for _, r := range namesakes {
+			r.replaced = slices.ContainsFunc(namesakes, func(other *robot) bool {
+				return other.card.Claim > r.card.Claim && slices.Contains(other.card.Replaces, r.id)
+			})
+		}
+		if holders := slices.DeleteFunc(namesakes, func(r *robot) bool { return r.replaced }); len(holders) == 1 {
+			holders[0].label = holders[0].card.Name
+		}
+	}
+}
+
+// tidy keeps a card from another node short, and free of control characters.
+func (c card) tidy() card {
+	if !ValidName(c.Name) {
+		c.Name = ""
+	}
+	if !ValidName(strings.ReplaceAll(c.Version, "+", ".")) {
+		c.Version = ""
+	}
+	c.Faults = slices.DeleteFunc(c.Faults[:min(len(c.Faults), 8)], func(code string) bool { return len(code) > 24 || !ValidName(code) })
+	return c
+}
+
+// label returns a robot's name, or "". It needs readCards first.
+func (r *roster) label(id tines.NodeID) string {
+	if known := r.robots[id]; known != nil {
+		return known.label
+	}
+	return ""
+}
+
+func (r *roster) sorted(keep func(*robot) bool) []*robot {
+	all := slices.DeleteFunc(slices.Collect(maps.Values(r.robots)), func(r *robot) bool { return !keep(r) })
+	slices.SortFunc(all, func(a, b *robot) int {
+		return cmp.Or(compareNames(a.name(), b.name()), bytes.Compare(a.id[:], b.id[:]))
+	})
+	return all
+}
+
+// compareNames puts r9 before r10.
+func compareNames(a, b string) int {
+	const digits = "0123456789"
+	return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+func (s *Service) namesakes(now tines.Tick, name string) []*robot {
+	s.readCards(now)
+	return s.roster.sorted(func(r *robot) bool { return name != "" && strings.EqualFold(r.name(), name) })
+}
+
+// resolve takes an id, a name, or the start of a known id.
+func (s *Service) resolve(now tines.Tick, name string) (id tines.NodeID, err error) {
+	if id.UnmarshalText([]byte(name)) == nil {
+		return id, nil
+	}
+	found := slices.DeleteFunc(s.namesakes(now, name), func(r *robot) bool { return r.replaced })
+	if len(found) == 0 && len(name) >= minIDPrefix {
+		found = s.roster.sorted(func(r *robot) bool { return strings.HasPrefix(r.id.String(), strings.ToLower(name)) })
+	}
+	switch len(found) {
+	case 0:
+		return id, refusal(client.NotFound, "no robot named %.64q has been heard of here; `tines status` lists those that have, and a full id always works", name)
+	case 1:
+		return found[0].id, nil
+	}
+	var candidates []string
+	for _, r := range found[:min(len(found), 16)] {
+		candidates = append(candidates, fmt.Sprint(r.id))
+	}
+	return id, refusal(client.Ambiguous, "%q is ambiguous: it could be %s; use an id, or run `tines take-name` on the robot that should have the name",
+		name, strings.Join(candidates, " or "))
+}
