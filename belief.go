@@ -113,7 +113,7 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 		}
 		return
 	}
-	for _, tree := range [...]table.Tree{t.Facts, t.Mail} {
+	for _, tree := range [...]table.Tree{t.Facts.Tree, t.Mail} {
 		for latest := l.NextSeries(tree, 0); latest != 0; latest = l.NextSeries(tree, latest) {
 			for s := latest; s != 0; s = l.Earlier(tree, s) {
 				if n.load(now, s) {

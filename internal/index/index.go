@@ -61,7 +61,7 @@ type Sizes struct {
 type Index struct {
 	entries table.Pool[Entry]
 	byID    table.Hash
-	byAge   table.Tree
+	byAge   table.Timeline
 	// probe is an entry that is in no tree, to search by.
 	probe Slot
 
@@ -180,13 +180,13 @@ func (x *Index) Remove(s Slot) {
 }
 
 // Oldest returns the entry that was born first, or 0.
-func (x *Index) Oldest() Slot { return x.byAge.First(ageOrder{x}) }
+func (x *Index) Oldest() Slot { return x.byAge.First }
 
 // Younger returns the entry born next after s, or 0.
-func (x *Index) Younger(s Slot) Slot { return x.byAge.After(ageOrder{x}, s) }
+func (x *Index) Younger(s Slot) Slot { return x.byAge.Tree.After(ageOrder{x}, s) }
 
 // YoungestFirst visits every entry.
-func (x *Index) YoungestFirst(v Visitor) { x.youngestFirst(Slot(x.byAge), v) }
+func (x *Index) YoungestFirst(v Visitor) { x.youngestFirst(Slot(x.byAge.Tree), v) }
 
 func (x *Index) youngestFirst(s Slot, v Visitor) bool {
 	for ; s != 0; s = x.At(s).age.Left {
@@ -216,7 +216,7 @@ func (x *Index) SetBorn(s Slot, born int64) {
 
 // SortByAge restores the order after the caller has changed many a Born.
 func (x *Index) SortByAge() {
-	x.byAge = 0
+	x.byAge = table.Timeline{}
 	for s := x.Next(0); s != 0; s = x.Next(s) {
 		x.byAge.Insert(ageOrder{x}, s)
 	}

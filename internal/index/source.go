@@ -26,7 +26,8 @@ type Source struct {
 	// Via is the peer that brought the last position.
 	Via uint32
 
-	facts, runs table.Tree
+	facts table.Timeline
+	runs  table.Tree
 }
 
 // Root returns the fingerprint of every broadcast held, and their number.
@@ -65,7 +66,7 @@ func (x *Index) Head(tag uint32, s Slot) wire.Head {
 	if s == 0 {
 		return wire.Head{Source: tag}
 	}
-	sum, _ := x.subtree(Slot(x.Source(s).facts))
+	sum, _ := x.subtree(Slot(x.Source(s).facts.Tree))
 	return wire.Head{Source: tag, End: x.Source(s).End, Sum: sum}
 }
 
@@ -95,7 +96,7 @@ func (x *Index) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 
 func (x *Index) emptySource() Slot {
 	for _, s := range x.sorted {
-		if x.Source(s).facts == 0 {
+		if x.Source(s).facts.Tree == 0 {
 			return s
 		}
 	}
@@ -116,11 +117,7 @@ func (x *Index) addToSource(s Slot, o *wire.Observation) {
 	e := x.At(s)
 	e.Source = x.sourceFor(&o.Observer, wire.Lane(o.Seq))
 	src := x.Source(e.Source)
-	if e.Pos() >= src.End {
-		src.facts.Append(sourceOrder{x}, s)
-	} else {
-		src.facts.Insert(sourceOrder{x}, s)
-	}
+	src.facts.Insert(sourceOrder{x}, s)
 	src.Newest, src.Priority = max(src.Newest, e.Born), max(src.Priority, x.Topic(e.Topic).Priority)
 	x.see(src, wire.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()
@@ -147,7 +144,7 @@ func (x *Index) subtree(s Slot) (sum, count uint32) {
 
 // Below returns the fingerprint and number of a source's facts below pos.
 func (x *Index) Below(source Slot, pos uint64) (sum, count uint32) {
-	for s := Slot(x.Source(source).facts); s != 0; {
+	for s := Slot(x.Source(source).facts.Tree); s != 0; {
 		if e := x.At(s); e.Pos() < pos {
 			rightSum, rightCount := x.subtree(e.bySource.Right)
 			sum, count = sum+e.sum-rightSum, count+e.count-rightCount
@@ -171,7 +168,7 @@ func (x *Index) Sum(source Slot, r wire.Range) uint32 {
 
 // Nth returns the fact of a source that has n others below it, or 0.
 func (x *Index) Nth(source Slot, n uint32) Slot {
-	for s := Slot(x.Source(source).facts); s != 0; {
+	for s := Slot(x.Source(source).facts.Tree); s != 0; {
 		links := x.At(s).bySource
 		switch _, left := x.subtree(links.Left); {
 		case n < left:
@@ -190,7 +187,7 @@ type Visitor func(Slot) bool
 
 // Descend visits a source's facts in r, last first.
 func (x *Index) Descend(source Slot, r wire.Range, v Visitor) {
-	x.descend(Slot(x.Source(source).facts), r, v)
+	x.descend(Slot(x.Source(source).facts.Tree), r, v)
 }
 
 func (x *Index) descend(s Slot, r wire.Range, v Visitor) bool {

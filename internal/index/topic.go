@@ -27,12 +27,11 @@ type Topic struct {
 	Settings
 	// Facts is the broadcasts, and Mail the messages that beliefs may see. Both
 	// are ordered by series, then by write.
-	Facts, Mail table.Tree
+	Facts table.Timeline
+	Mail  table.Tree
 	// Count is the number of broadcasts, and History of those that are not Latest.
 	Count, History int32
 
-	// last is the greatest in Facts, so that a belief need not search for it.
-	last           Slot
 	load           uint16 // History, roughly; 0 if not in the busiest tree
 	alphabet, busy table.Links
 }
@@ -113,7 +112,7 @@ func (x *Index) topicChanged(s Slot) {
 			x.busiest.Insert(busyOrder{x}, s)
 		}
 	}
-	if t.Facts == 0 && t.Mail == 0 {
+	if t.Count == 0 && t.Mail == 0 {
 		x.byName.Remove(hashTopic(t.Name), s)
 		x.alphabet.Remove(alphabetOrder{x}, s)
 		x.topics.Release(s)
@@ -124,16 +123,9 @@ func (x *Index) addToTopic(s Slot, name []byte) {
 	e := x.At(s)
 	e.Topic = x.topicFor(name)
 	t := x.Topic(e.Topic)
-	before, after := t.last, Slot(0)
-	if before != 0 && x.At(before).writtenBefore(e) {
-		t.Facts.Append(topicOrder{x}, s)
-	} else {
-		before, after = t.Facts.Around(topicOrder{x}, s)
-		t.Facts.Insert(topicOrder{x}, s)
-	}
-	if t.Count++; after == 0 {
-		t.last = s
-	}
+	before, after := t.Facts.Around(topicOrder{x}, s)
+	t.Facts.Insert(topicOrder{x}, s)
+	t.Count++
 	if e.Latest = !x.sameSeries(s, after); !e.Latest {
 		t.History++
 	} else if x.sameSeries(s, before) {
@@ -148,14 +140,12 @@ func (x *Index) removeFromTopic(s Slot) {
 	t := x.Topic(e.Topic)
 	if !e.Latest {
 		t.History--
-	} else if before := x.Earlier(t.Facts, s); before != 0 {
+	} else if before := x.Earlier(t.Facts.Tree, s); before != 0 {
 		x.At(before).Latest = true
 		t.History--
 	}
 	t.Facts.Remove(topicOrder{x}, s)
-	if t.Count--; t.last == s {
-		t.last = t.Facts.Last(topicOrder{x})
-	}
+	t.Count--
 	x.topicChanged(e.Topic)
 }
 
@@ -195,7 +185,7 @@ func (t *Topic) OnlySeries() Slot {
 	if t.Count-t.History != 1 {
 		return 0
 	}
-	return t.last
+	return t.Facts.Last
 }
 
 // LatestMail reports whether a message that is shown is the last of its series.
@@ -223,7 +213,7 @@ func (x *Index) Superseded(o *wire.Observation) Slot {
 		return 0
 	}
 	x.At(x.probe).place(o)
-	return x.Earlier(x.Topic(topic).Facts, x.probe)
+	return x.Earlier(x.Topic(topic).Facts.Tree, x.probe)
 }
 
 func (x *Index) seriesStart(s Slot) Slot {

@@ -106,7 +106,7 @@ func (l *Ledger) Trim(now wire.Tick, p TrimPolicy) {
 		// Ages drift, so the oldest fact need not be the first write of its series.
 		// Were it to go before that, an earlier write would be believed.
 		if e.Letter == 0 {
-			if first := l.Earliest(l.Topic(e.Topic).Facts, s); first != s {
+			if first := l.Earliest(l.Topic(e.Topic).Facts.Tree, s); first != s {
 				l.trim(now, first)
 				continue
 			}
@@ -149,15 +149,15 @@ func (l *Ledger) Retain(now wire.Tick) {
 func (l *Ledger) keep(now wire.Tick, topic Slot, inAll, perObserver int) {
 	t := l.Topic(topic)
 	for latest := Slot(0); perObserver > 0 && int(t.History) >= perObserver; {
-		if latest = l.NextSeries(t.Facts, latest); latest == 0 {
+		if latest = l.NextSeries(t.Facts.Tree, latest); latest == 0 {
 			break
 		}
 		kept := latest
 		for i := 1; i < perObserver && kept != 0; i++ {
-			kept = l.Earlier(t.Facts, kept)
+			kept = l.Earlier(t.Facts.Tree, kept)
 		}
-		for kept != 0 && l.Earlier(t.Facts, kept) != 0 {
-			l.trim(now, l.Earlier(t.Facts, kept))
+		for kept != 0 && l.Earlier(t.Facts.Tree, kept) != 0 {
+			l.trim(now, l.Earlier(t.Facts.Tree, kept))
 		}
 	}
 	for inAll > 0 && int(t.Count) > inAll {
@@ -167,7 +167,7 @@ func (l *Ledger) keep(now wire.Tick, topic Slot, inAll, perObserver int) {
 
 // oldestOn returns the oldest of the first writes of a topic's series.
 func (l *Ledger) oldestOn(topic Slot, historyOnly bool) (oldest Slot) {
-	facts := l.Topic(topic).Facts
+	facts := l.Topic(topic).Facts.Tree
 	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
 		first := l.Earliest(facts, s)
 		if (first != s || !historyOnly) && (oldest == 0 || l.At(first).Born < l.At(oldest).Born) {

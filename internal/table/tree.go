@@ -39,13 +39,6 @@ func insert(o Order, root, s Slot, w uint32) Slot {
 	return root
 }
 
-// Append adds s, which sorts after every item, with no comparisons.
-func (t *Tree) Append(o Order, s Slot) {
-	*o.Links(s) = Links{}
-	o.Update(s)
-	*t = Tree(join(o, Slot(*t), s))
-}
-
 func split(o Order, root, s Slot) (below, above Slot) {
 	if root == 0 {
 		return 0, 0
@@ -142,4 +135,48 @@ func (t Tree) Before(o Order, s Slot) Slot {
 func (t Tree) After(o Order, s Slot) Slot {
 	_, after := t.Around(o, s)
 	return after
+}
+
+// Timeline is a Tree whose items mostly come at one end: new facts at the last,
+// and a peer's history at the first. Those need only one or two comparisons.
+type Timeline struct {
+	Tree        Tree
+	First, Last Slot
+}
+
+// Insert adds s.
+func (t *Timeline) Insert(o Order, s Slot) {
+	*o.Links(s) = Links{}
+	o.Update(s)
+	switch {
+	case t.Tree == 0:
+		*t = Timeline{Tree(s), s, s}
+	case o.Less(t.Last, s):
+		t.Tree, t.Last = Tree(join(o, Slot(t.Tree), s)), s
+	case o.Less(s, t.First):
+		t.Tree, t.First = Tree(join(o, s, Slot(t.Tree))), s
+	default:
+		t.Tree.Insert(o, s)
+	}
+}
+
+// Remove takes out s.
+func (t *Timeline) Remove(o Order, s Slot) {
+	if t.Tree.Remove(o, s); s == t.First {
+		t.First = t.Tree.First(o)
+	}
+	if s == t.Last {
+		t.Last = t.Tree.Last(o)
+	}
+}
+
+// Around returns the neighbours that s would have.
+func (t *Timeline) Around(o Order, s Slot) (before, after Slot) {
+	switch {
+	case t.Tree == 0 || o.Less(t.Last, s):
+		return t.Last, 0
+	case o.Less(s, t.First):
+		return 0, t.First
+	}
+	return t.Tree.Around(o, s)
 }
