@@ -149,9 +149,6 @@ func (t *Tops) read(r *Reader, flags byte) {
 // Range is the positions from Lo up to but not including End.
 type Range struct{ Lo, End uint64 }
 
-// AllPositions is the widest range.
-func AllPositions() Range { return Range{End: MaxPos + 1} }
-
 // The most that a Sums spends before its parts, and on each of them.
 const (
 	MaxSumsHeader = 14
