@@ -3,8 +3,6 @@ package links_test
 import (
 	"flag"
 	"fmt"
-	"net"
-	"net/netip"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -89,29 +87,10 @@ func robotsShareAChannel(fleet daemontest.Fleet, air *ptyradio.Air) {
 	robots[1].Await("scan", scan)
 }
 
-// relay joins two UDP links that both list it, until it is cut.
-func relay(t *testing.T, cut *atomic.Bool) links.Config {
-	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	testenv.Check(t, err)
-	t.Cleanup(func() { conn.Close() })
-	go func() {
-		ends, buf := map[netip.AddrPort]bool{}, make([]byte, 2000)
-		for n, from, err := conn.ReadFromUDPAddrPort(buf); err == nil; n, from, err = conn.ReadFromUDPAddrPort(buf) {
-			ends[from] = true
-			for to := range ends {
-				if to != from && !cut.Load() {
-					_, _ = conn.WriteToUDPAddrPort(buf[:n], to)
-				}
-			}
-		}
-	}()
-	return links.Config{Kind: "udp", UDP: links.UDP{Listen: "127.0.0.1:0", Peers: []string{conn.LocalAddr().String()}, BeaconMS: 300}}
-}
-
 func radioBacksUpUDP(fleet daemontest.Fleet, air *ptyradio.Air) {
 	t, modem := fleet.T, air.Attach().Plug()
 	var cut atomic.Bool
-	wifi, lora := relay(t, &cut), radio(modem)
+	wifi, lora := daemontest.Relay(t, &cut), radio(modem)
 	lora.Topics, lora.MaxPayload, lora.LatestOnly = []string{"alarm/"}, 500, true
 	a, b := fleet.Start(1, wifi, lora), fleet.Start(2, wifi, radio(air.Attach().Plug()))
 	for link := range 2 {

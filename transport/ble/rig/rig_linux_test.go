@@ -5,6 +5,7 @@ package rig
 import (
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -94,6 +95,23 @@ func TestOpenLinkAndAMissingPermission(t *testing.T) {
 
 	fleet.User = outsider
 	fleet.Start(3, over("hci0", true)).AwaitHealth("no_permission")
+}
+
+func TestBluetoothTakesOverFromUDP(t *testing.T) {
+	fleet := inGuest(t)
+	plugInAdapters(t)
+	startDaemon(t)
+	var cut atomic.Bool
+	wifi := Relay(t, &cut)
+	a, b := fleet.Start(1, wifi, over("hci0", false)), fleet.Start(2, wifi, over("hci1", false))
+	for link := range 2 {
+		a.AwaitPeers(link, 1)
+		b.AwaitPeers(link, 1)
+	}
+	exchange(a, b, "both")
+	cut.Store(true)
+	exchange(a, b, "radio")
+	a.Mail(b)
 }
 
 func TestContract(t *testing.T) {
