@@ -7,7 +7,11 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/wire"
+
+	"github.com/tines/tines/internal/testenv"
 )
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 // link is a Transport that a test works by hand.
 type link struct {

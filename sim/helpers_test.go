@@ -1,23 +1,16 @@
 package sim_test
 
 import (
-	"flag"
-	"log"
 	"testing"
 	"time"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/sim"
+
+	"github.com/tines/tines/internal/testenv"
 )
 
-// TestMain makes the property tests repeatable. To search further, pass
-// -rapid.seed=0 (a random seed) and -rapid.checks=10000.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 // tester is what testing.T and rapid.T share.
 type tester interface {

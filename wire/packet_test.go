@@ -10,7 +10,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tines/tines/wire"
+
+	"github.com/tines/tines/internal/testenv"
 )
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 func TestKnownID(t *testing.T) {
 	o := wire.Observation{Observer: wire.NodeID(bytes.Repeat([]byte{1}, 16)), Seq: 7, Topic: []byte("t"), Payload: []byte("p")}

@@ -8,7 +8,11 @@ import (
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
+
+	"github.com/tines/tines/internal/testenv"
 )
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 func noRules([]byte) Settings { return Settings{} }
 

@@ -3,6 +3,8 @@
 package testenv
 
 import (
+	"flag"
+	"log"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -39,4 +41,13 @@ func Check(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Seeded is a TestMain that makes rapid's property tests repeatable. To search
+// further, pass -rapid.seed=0 (a random seed) and -rapid.checks=10000.
+func Seeded(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
 }
