@@ -48,8 +48,9 @@ func (s *Service) believe(now tines.Tick, req *client.Request) (tines.Fact, bool
 	if req.Exact {
 		return s.node.BeliefExact(now, req.Topic, policy)
 	}
-	if isOwn(req.Topic) {
-		return s.node.Belief(now, req.Topic, policy)
+	// The node has a short cut for its stock policies.
+	if f, ok := s.node.Belief(now, req.Topic, policy); !ok || isOwn(req.Topic) || !isOwn(f.Topic) {
+		return f, ok
 	}
 	f, ok := s.node.Belief(now, req.Topic, ownFactsLast{policy})
 	return f, ok && !isOwn(f.Topic)
