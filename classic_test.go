@@ -7,12 +7,13 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/classic"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/wire"
 )
 
 func TestSummaryIsFoldedAndHoldsNoMail(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{Classic: true})
-	broadcast, letter := r.observe("a", ""), must(r.ObserveTo(0, tines.NodeID{3}, time.Hour, nil, nil))
+	broadcast, letter := r.observe("a", ""), must.Get(r.ObserveTo(0, tines.NodeID{3}, time.Hour, nil, nil))
 	r.event(tines.LinkContact, 2, nil)
 	first := classic.Filter(r.frames(wire.TagSummary)[0].Summary)
 	equal(t, len(first.Bits), 128)
@@ -52,7 +53,7 @@ func TestABusyPeerHoldsUpNoOther(t *testing.T) {
 	r.link.refuse[2] = tines.ErrBusy
 	r.event(tines.LinkContact, 2, nil)
 	r.event(tines.LinkContact, 3, nil)
-	must(r.Poll(0))
+	must.Get(r.Poll(0))
 	equal(t, len(r.link.sent) == 1 && r.link.sent[0].Addr == 3, true)
 }
 
@@ -86,8 +87,8 @@ func TestAFloodOfGarbageIsDrainedWithoutAnotherWakeUp(t *testing.T) {
 	for range 1000 {
 		r.event(tines.LinkFrame, 2, nil)
 	}
-	for must(r.Poll(0)); r.NextPoll(0) == 0; {
-		must(r.Poll(0))
+	for must.Get(r.Poll(0)); r.NextPoll(0) == 0; {
+		must.Get(r.Poll(0))
 	}
 	equal(t, r.Stats().Dropped, 1000)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -164,7 +165,7 @@ func (e *explorer) replay(i int, inputs []int) *local {
 	letter := mail(8, recipient, 0, 1<<30)
 	disk := &volatile{Memory: tines.NewFixedStore(2, 100)}
 	if e.copies[i] > 0 {
-		must(disk.Put(&store.Record{Obs: letter, Marks: store.Marks{Copies: e.copies[i]}}))
+		must.Get(disk.Put(&store.Record{Obs: letter, Marks: store.Marks{Copies: e.copies[i]}}))
 	}
 	equal(e.t, disk.Sync(0), nil)
 	r := e.boot(i, disk, 0)
@@ -249,6 +250,6 @@ func (v *volatile) Sync(tines.Tick) error {
 func (v *volatile) crash() {
 	v.Memory = tines.NewFixedStore(2, 100)
 	for _, r := range v.synced {
-		must(v.Put(&r))
+		must.Get(v.Put(&r))
 	}
 }

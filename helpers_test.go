@@ -8,6 +8,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/wire"
 
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/internal/testenv"
 )
 
@@ -57,15 +58,8 @@ func newRobot(t testing.TB, id byte, cfg tines.Config) *robot {
 	if cfg.ID, cfg.Transport = (tines.NodeID{id}), r.link; cfg.Store == nil {
 		cfg.Store = tines.NewMemStore()
 	}
-	r.Node = must(tines.NewNode(cfg))
+	r.Node = must.Get(tines.NewNode(cfg))
 	return r
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 func equal[T comparable](t testing.TB, got, want T) {
@@ -76,7 +70,7 @@ func equal[T comparable](t testing.TB, got, want T) {
 }
 
 func (r *robot) observe(topic, payload string) tines.ID {
-	return must(r.Observe(r.now, []byte(topic), []byte(payload)))
+	return must.Get(r.Observe(r.now, []byte(topic), []byte(payload)))
 }
 
 func (r *robot) believes(topic string) string {

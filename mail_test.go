@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/store"
 )
@@ -28,7 +29,7 @@ func TestMailSharesSyncs(t *testing.T) {
 	a.link.mtu, b.link.mtu = 1400, 1400
 	var last tines.ID
 	for range 320 {
-		last = must(a.ObserveTo(0, b.ID(), time.Hour, []byte("task"), nil))
+		last = must.Get(a.ObserveTo(0, b.ID(), time.Hour, []byte("task"), nil))
 	}
 	meet(a, b)
 	equal(t, a.state(last), tines.MailDelivered)
@@ -42,7 +43,7 @@ func TestMailWaitsOutAFailingDiskWhileFactsGoOn(t *testing.T) {
 			disks[failing].fault = errors.New("no sync")
 			a, b := newRobot(t, 1, tines.Config{Store: disks[0]}), newRobot(t, 2, tines.Config{Store: disks[1]})
 			a.faults, b.faults = disks[0].fault, disks[1].fault
-			order, news := must(a.ObserveTo(0, b.ID(), time.Hour, []byte("task"), make([]byte, size))), a.observe("door", "open")
+			order, news := must.Get(a.ObserveTo(0, b.ID(), time.Hour, []byte("task"), make([]byte, size))), a.observe("door", "open")
 			join(a, b)
 			converse(a, b, 30)
 			equal(t, b.Has(news), true)
@@ -56,15 +57,15 @@ func TestMailWaitsOutAFailingDiskWhileFactsGoOn(t *testing.T) {
 
 func TestSpentMailMakesWayInASmallTable(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{Store: tines.NewFixedStore(8, 1000), MaxMail: 1})
-	must(r.ObserveTo(0, tines.NodeID{2}, time.Second, nil, nil))
+	must.Get(r.ObserveTo(0, tines.NodeID{2}, time.Second, nil, nil))
 	_, err := r.ObserveTo(5000, tines.NodeID{2}, time.Second, nil, nil)
 	equal(t, errors.Is(err, tines.ErrFull), true)
-	must(r.ObserveTo(25*3_600_000, tines.NodeID{2}, time.Second, nil, nil))
+	must.Get(r.ObserveTo(25*3_600_000, tines.NodeID{2}, time.Second, nil, nil))
 }
 
 func TestTheRecipientInRangeGetsItsMailFirst(t *testing.T) {
 	base, carrier, rover := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{}), newRobot(t, 3, tines.Config{})
-	id := must(base.ObserveTo(0, rover.ID(), time.Hour, []byte("task"), nil))
+	id := must.Get(base.ObserveTo(0, rover.ID(), time.Hour, []byte("task"), nil))
 	join(base, carrier)
 	join(base, rover)
 	for range 20 {
@@ -90,8 +91,8 @@ func TestAnMTUThatShrinksUnannounced(t *testing.T) {
 }
 
 func TestACarrierInRangeOfTheSenderHearsOfTheReceipt(t *testing.T) {
-	w := must(sim.NewWorld(sim.Config{Robots: 3, Radio: sim.BLE}))
-	id := must(w.Send(0, 2, time.Hour, []byte("task"), nil))
+	w := must.Get(sim.NewWorld(sim.Config{Robots: 3, Radio: sim.BLE}))
+	id := must.Get(w.Send(0, 2, time.Hour, []byte("task"), nil))
 	w.Connect(0, 1)
 	equal(t, w.RunUntil(5*time.Second), nil)
 	equal(t, w.Node(1).Has(id), true)

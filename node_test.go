@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
 func TestLimitsAreRefusedNotTruncated(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{})
-	must(r.Observe(0, make([]byte, 64), make([]byte, 1024)))
+	must.Get(r.Observe(0, make([]byte, 64), make([]byte, 1024)))
 	for _, size := range [][2]int{{65, 0}, {0, 1025}} {
 		_, err := r.Observe(0, make([]byte, size[0]), make([]byte, size[1]))
 		equal(t, errors.Is(err, tines.ErrOversize), true)
@@ -112,7 +113,7 @@ func TestABeliefCanBeWrittenBack(t *testing.T) {
 	r.observe("a", "first")
 	for range 5 {
 		held, _ := r.Next(0, 0)
-		must(r.Observe(0, held.Topic, held.Payload))
+		must.Get(r.Observe(0, held.Topic, held.Payload))
 	}
 	equal(t, r.believes("a"), "first")
 }
@@ -140,7 +141,7 @@ func TestTrim(t *testing.T) {
 			r.now += 1000
 		}
 		before := r.Len()
-		equal(t, must(r.Trim(r.now, policy)), before-r.Len())
+		equal(t, must.Get(r.Trim(r.now, policy)), before-r.Len())
 		equal(t, topics(r), want)
 	}
 }
@@ -152,14 +153,14 @@ func TestRetention(t *testing.T) {
 	for _, topic := range []string{"p", "p", "pa", "pa", "r", "r"} {
 		r.observe(topic, "")
 	}
-	equal(t, must(r.Retain(1000)), 1)
-	equal(t, must(r.Retain(1001)), 2)
+	equal(t, must.Get(r.Retain(1000)), 1)
+	equal(t, must.Get(r.Retain(1001)), 2)
 	equal(t, topics(r), "p= r= r= ")
 }
 
 func TestAtTheBoundChatterGoesFirst(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{MaxFacts: 20, Retention: []tines.Retention{{Prefix: []byte("log"), KeepAll: true}}})
-	kept := []tines.ID{r.observe("report", "1"), r.observe("report", "2"), must(r.ObserveTo(0, tines.NodeID{2}, time.Hour, nil, nil))}
+	kept := []tines.ID{r.observe("report", "1"), r.observe("report", "2"), must.Get(r.ObserveTo(0, tines.NodeID{2}, time.Hour, nil, nil))}
 	for i := range 10 {
 		kept = append(kept, r.observe("log", fmt.Sprint(i)))
 	}
@@ -186,7 +187,7 @@ func TestTrimmedFactsAreNotInvitedBackEvenAfterARestart(t *testing.T) {
 		a.observe("pose", fmt.Sprint(i))
 	}
 	meet(a, b)
-	equal(t, must(b.Trim(b.now, tines.TrimPolicy{KeepPerTopic: 1})), 49)
+	equal(t, must.Get(b.Trim(b.now, tines.TrimPolicy{KeepPerTopic: 1})), 49)
 	equal(t, b.Sync(b.now), nil)
 	b = newRobot(t, 2, tines.Config{Store: disk, FirstSeq: 1 << 32})
 	a.observe("pose", "new")
@@ -227,7 +228,7 @@ func TestObserversWhoseNamesCollideConverge(t *testing.T) {
 		for seq := range uint64(10 + 5*i) {
 			o := fact(0, seq, 0, "t", "p")
 			o.Observer = observer
-			must(disk.Put(&store.Record{Obs: o}))
+			must.Get(disk.Put(&store.Record{Obs: o}))
 			ids = append(ids, o.ID())
 		}
 		robots[i] = newRobot(t, byte(i+1), tines.Config{Store: disk})
@@ -271,7 +272,7 @@ func TestAStrippedCopyDoesNotShutOutTheRealOne(t *testing.T) {
 
 func TestAForgedCancellationStopsNothing(t *testing.T) {
 	base, r := newRobot(t, 1, tines.Config{Trust: byPayload{}}), newRobot(t, 2, tines.Config{Trust: byPayload{}})
-	id := must(base.ObserveTo(0, r.ID(), time.Hour, []byte("task"), []byte("go")))
+	id := must.Get(base.ObserveTo(0, r.ID(), time.Hour, []byte("task"), []byte("go")))
 	forged := mail(1, 2, 0, 9_000_000)
 	forged.Seq, forged.Topic, forged.Payload = 77, []byte("\x00tc"), id[:]
 	r.hear(9, obsFrame(forged), 0)
@@ -290,7 +291,7 @@ func TestMailFollowsNewsAlongAChainOfRelays(t *testing.T) {
 	for i := 9; i > 0; i-- {
 		meet(chain[i], chain[i-1])
 	}
-	id := must(chain[0].ObserveTo(chain[0].now, chain[9].ID(), time.Hour, []byte("task"), []byte("return")))
+	id := must.Get(chain[0].ObserveTo(chain[0].now, chain[9].ID(), time.Hour, []byte("task"), []byte("return")))
 	for i := range 9 {
 		meet(chain[i], chain[i+1])
 	}
@@ -323,8 +324,8 @@ func TestASettledNodeAllocatesNothing(t *testing.T) {
 	r := newRobot(t, 1, tines.Config{Store: tines.NewFixedStore(64, 4096), MaxFacts: 64})
 	topic := []byte("pose")
 	equal(t, testing.AllocsPerRun(500, func() {
-		must(r.Observe(0, topic, topic))
-		must(r.Poll(0))
+		must.Get(r.Observe(0, topic, topic))
+		must.Get(r.Poll(0))
 		r.Belief(0, topic, tines.LatestWins)
 	}), 0)
 }
@@ -332,7 +333,7 @@ func TestASettledNodeAllocatesNothing(t *testing.T) {
 // The core must build for a microcontroller, and stay testable without a host.
 func TestCoreImports(t *testing.T) {
 	const module = "github.com/tines/tines"
-	out := must(exec.Command("go", "list", "-deps", "-f", `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, ".").Output())
+	out := must.Get(exec.Command("go", "list", "-deps", "-f", `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, ".").Output())
 	allowed := " bytes cmp encoding/binary encoding/hex errors math math/bits slices time golang.org/x/crypto/blake2s "
 	for line := range strings.Lines(string(out)) {
 		if names := strings.Fields(line); len(names) > 0 && strings.HasPrefix(names[0], module) {
@@ -353,7 +354,7 @@ func TestMaxFrameCapsTheMTU(t *testing.T) {
 		for now := tines.Tick(0); now < 10_000; now += 10 {
 			for _, pair := range [][2]*robot{{a, b}, {b, a}} {
 				from, to := pair[0], pair[1]
-				must(from.Poll(now))
+				must.Get(from.Poll(now))
 				for _, e := range from.link.sent {
 					equal(t, from == b || len(e.Frame) <= 100, true)
 					e.Addr = tines.Addr(from.ID()[0])

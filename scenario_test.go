@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/wire"
 )
@@ -20,11 +21,11 @@ var rewrite = flag.Bool("rewrite", false, "refresh the expected output in testda
 // TestScenarios plays scripts in which each command is followed by its indented
 // output: every frame, and the answer to a question. Robots are a, b, c and d.
 func TestScenarios(t *testing.T) {
-	files := must(filepath.Glob("testdata/scenarios/*.txt"))
+	files := must.Get(filepath.Glob("testdata/scenarios/*.txt"))
 	equal(t, len(files) > 0, true)
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			want := string(must(os.ReadFile(file)))
+			want := string(must.Get(os.ReadFile(file)))
 			s := newScript(t)
 			for line := range strings.Lines(want) {
 				if !strings.HasPrefix(line, "  ") {
@@ -55,7 +56,7 @@ func newScript(t *testing.T) *script {
 	s := &script{t: t, sources: map[uint32]string{}}
 	radio := sim.LoRa
 	radio.Loss = 0
-	s.world = must(sim.NewWorld(sim.Config{Robots: 4, Radio: radio, Tap: s.tap}))
+	s.world = must.Get(sim.NewWorld(sim.Config{Robots: 4, Radio: radio, Tap: s.tap}))
 	for i := range 4 {
 		id := s.world.ID(i)
 		s.sources[wire.NameOf(&id, wire.Lane(s.world.Node(i).NextSeq())).Source()] = string(rune('a' + i))
@@ -85,9 +86,9 @@ func (s *script) run(words []string) {
 		if size, err := strconv.Atoi(words[3]); err == nil {
 			payload = make([]byte, size)
 		}
-		must(w.Observe(robot(1), []byte(words[2]), payload))
+		must.Get(w.Observe(robot(1), []byte(words[2]), payload))
 	case "send":
-		s.letter = must(w.Send(robot(1), robot(2), must(time.ParseDuration(words[3])), []byte("task"), nil))
+		s.letter = must.Get(w.Send(robot(1), robot(2), must.Get(time.ParseDuration(words[3])), []byte("task"), nil))
 	case "cancel":
 		equal(s.t, w.Node(robot(1)).Cancel(w.Tick(robot(1)), s.letter), nil)
 		w.Poll(robot(1))
@@ -98,7 +99,7 @@ func (s *script) run(words []string) {
 	case "drop":
 		s.drop = append(s.drop, strings.Join(words[1:], " "))
 	case "advance":
-		equal(s.t, w.RunUntil(w.Now()+must(time.ParseDuration(words[1]))), nil)
+		equal(s.t, w.RunUntil(w.Now()+must.Get(time.ParseDuration(words[1]))), nil)
 	case "off":
 		equal(s.t, w.Node(robot(1)).Sync(w.Tick(robot(1))), nil)
 		w.PowerOff(robot(1))

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/wire"
 )
@@ -27,7 +28,7 @@ func TestConnectedRobotsConvergeAndSettle(t *testing.T) {
 		}
 		history, ids := raggedHistory(rng, robots, pick(1, 5, 60), pick(0, 30, 500))
 		frames := 0
-		w := must(sim.NewWorld(sim.Config{
+		w := must.Get(sim.NewWorld(sim.Config{
 			Robots: robots, Radio: radio, Seed: seed, History: history, Capacity: func(int) int { return capacity },
 			Tap: func(sim.Frame) bool { frames++; return true },
 			Node: func(_ int, c *tines.Config) {
@@ -48,9 +49,9 @@ func TestConnectedRobotsConvergeAndSettle(t *testing.T) {
 			case 2:
 				w.Disconnect(a, b)
 			case 3:
-				letters = append(letters, must(w.Send(a, b, 24*time.Hour, []byte("task"), payload)))
+				letters = append(letters, must.Get(w.Send(a, b, 24*time.Hour, []byte("task"), payload)))
 			default:
-				ids = append(ids, must(w.Observe(a, fmt.Append(nil, "t", rng.IntN(4)), payload)))
+				ids = append(ids, must.Get(w.Observe(a, fmt.Append(nil, "t", rng.IntN(4)), payload)))
 			}
 			run(time.Duration(rng.IntN(300)) * time.Millisecond)
 		}
@@ -94,13 +95,13 @@ func raggedHistory(rng *rand.Rand, robots, observers, facts int) (history []sim.
 
 // Under a flood of news that the link cannot carry, old facts still get their turn.
 func TestNothingStarves(t *testing.T) {
-	w := must(sim.NewWorld(sim.Config{Robots: 2, Radio: sim.LoRa, Node: func(_ int, c *tines.Config) {
+	w := must.Get(sim.NewWorld(sim.Config{Robots: 2, Radio: sim.LoRa, Node: func(_ int, c *tines.Config) {
 		c.Priorities = []tines.Priority{{Prefix: []byte("log"), Level: -1}}
 	}}))
-	old := must(w.Observe(0, []byte("log"), nil))
+	old := must.Get(w.Observe(0, []byte("log"), nil))
 	w.Connect(0, 1)
 	for i := range 6000 {
-		must(w.Observe(0, fmt.Append(nil, "pose/", i%50), make([]byte, 16)))
+		must.Get(w.Observe(0, fmt.Append(nil, "pose/", i%50), make([]byte, 16)))
 		equal(t, w.RunUntil(w.Now()+10*time.Millisecond), nil)
 	}
 	equal(t, w.Node(1).Has(old), true)
@@ -115,7 +116,7 @@ func FuzzPeer(f *testing.F) {
 		for i := range 6 * id {
 			r.observe(fmt.Sprint("t", i%3), string(make([]byte, int(i)*20)))
 		}
-		must(r.ObserveTo(0, tines.NodeID{3 - id}, time.Minute, []byte("task"), nil))
+		must.Get(r.ObserveTo(0, tines.NodeID{3 - id}, time.Minute, []byte("task"), nil))
 		return r
 	}
 	// The seed is what a real peer says, each frame behind its length.
@@ -162,7 +163,7 @@ func TestCrampedRobotsStaySound(t *testing.T) {
 			}
 		}
 		frames, capacity := 0, pick(0, 20, 60)
-		w := must(sim.NewWorld(sim.Config{
+		w := must.Get(sim.NewWorld(sim.Config{
 			Robots: robots, Seed: seed, Capacity: func(int) int { return capacity }, Tap: func(sim.Frame) bool { frames++; return true },
 			Radio: sim.Radio{MTU: pick(85, 222), Rate: 25_000, Loss: 0.1, Duplication: 0.1, Reordering: 0.1},
 			Node: func(i int, c *tines.Config) {
@@ -189,9 +190,9 @@ func TestCrampedRobotsStaySound(t *testing.T) {
 			case 4:
 				_ = node.Cancel(now, letters[a])
 			case 5:
-				must(node.Trim(now, tines.TrimPolicy{KeepPerTopic: pick(0, 1), KeepPerObserver: pick(0, 2), MaxCount: pick(0, 5)}))
+				must.Get(node.Trim(now, tines.TrimPolicy{KeepPerTopic: pick(0, 1), KeepPerObserver: pick(0, 2), MaxCount: pick(0, 5)}))
 			case 6:
-				must(node.Retain(now))
+				must.Get(node.Retain(now))
 				_ = node.Sync(now)
 			case 7:
 				w.PowerOff(a)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 )
 
 const catchUpFacts = 100_000
@@ -38,7 +39,7 @@ func (t *transfer) print(name string) {
 func catchUp(r *rig) {
 	drafts := facts(catchUpFacts, 20, 64)
 	source, mirror := r.daemon("").start(), newMirror(r, drafts)
-	must(source.Write(ctx, drafts...))
+	must.Get(source.Write(ctx, drafts...))
 	var ours, theirs transfer
 	for range *runs {
 		ours.receive(r, source, source.addr)
@@ -59,11 +60,11 @@ func (t *transfer) receive(r *rig, source *daemon, addr string) {
 	d := r.daemon("", addr)
 	defer d.Close()
 	// The receiver also stores the source's service facts, and three of its own.
-	extra := must(source.Len(ctx)) - catchUpFacts + 3
-	t.measure(func() { d.start() }, func() int { return must(d.Len(ctx)) - extra }, func() { must(d.Observe(ctx, []byte("synced"), nil)) })
+	extra := must.Get(source.Len(ctx)) - catchUpFacts + 3
+	t.measure(func() { d.start() }, func() int { return must.Get(d.Len(ctx)) - extra }, func() { must.Get(d.Observe(ctx, []byte("synced"), nil)) })
 	t.peakMB = peakMB(d.process)
 	held := 0
-	check(d.List(ctx, client.Query{Topic: []byte("r7/")}, func(b client.Batch) error { held += len(b.Facts); return nil }))
+	must.Do(d.List(ctx, client.Query{Topic: []byte("r7/")}, func(b client.Batch) error { held += len(b.Facts); return nil }))
 	if stop(d.process); held != catchUpFacts {
 		panic("the clock was stopped before the last fact")
 	}
@@ -71,8 +72,8 @@ func (t *transfer) receive(r *rig, source *daemon, addr string) {
 
 // countingRelay passes datagrams between a server and one client.
 func countingRelay(server string) (*net.UDPConn, *atomic.Int64) {
-	relay, bytes := must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})), new(atomic.Int64)
-	check(relay.SetReadBuffer(4 << 20))
+	relay, bytes := must.Get(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})), new(atomic.Int64)
+	must.Do(relay.SetReadBuffer(4 << 20))
 	go func() {
 		var caller netip.AddrPort
 		for buf := make([]byte, 2048); ; {

@@ -70,14 +70,4 @@ func waitFor(what string, done func() bool) {
 	}
 }
 
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
 // check panics, so that the rig's processes are still stopped.
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}

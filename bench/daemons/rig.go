@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 )
 
 // rig owns a scratch folder and the processes started in it.
@@ -21,7 +22,7 @@ type rig struct {
 }
 
 func newRig() *rig {
-	r := &rig{dir: must(os.MkdirTemp(*scratch, "tines"))}
+	r := &rig{dir: must.Get(os.MkdirTemp(*scratch, "tines"))}
 	r.tines = r.build("../..", "./cmd/tines")
 	return r
 }
@@ -30,16 +31,16 @@ func (r *rig) build(module, pkg string) string {
 	path := filepath.Join(r.folder(), "program")
 	cmd := exec.Command("go", "-C", module, "build", "-o", path, pkg)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	check(cmd.Run())
+	must.Do(cmd.Run())
 	return path
 }
 
-func (r *rig) folder() string { return must(os.MkdirTemp(r.dir, "")) }
+func (r *rig) folder() string { return must.Get(os.MkdirTemp(r.dir, "")) }
 
 func (r *rig) start(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(cmd.Start())
+	must.Do(cmd.Start())
 	r.running = append(r.running, cmd)
 	return cmd
 }
@@ -71,14 +72,14 @@ type daemon struct {
 }
 
 func (r *rig) daemon(settings string, peers ...string) *daemon {
-	probe := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	probe := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer probe.Close()
 	d := &daemon{rig: r, dir: r.folder(), addr: probe.LocalAddr().String()}
 	d.Client = client.New(d.dir + "/sock")
 	for i, peer := range peers {
 		peers[i] = strconv.Quote(peer)
 	}
-	check(os.WriteFile(d.dir+"/config.json", fmt.Appendf(nil, `{"name": %q, "log_path": %q, "socket_path": %q, "key_path": %q,
+	must.Do(os.WriteFile(d.dir+"/config.json", fmt.Appendf(nil, `{"name": %q, "log_path": %q, "socket_path": %q, "key_path": %q,
 		"links": [{"kind": "udp", "listen": %q, "discover": false, "peers": [%s]}], %s}`,
 		filepath.Base(d.dir), d.dir+"/log", d.dir+"/sock", r.dir+"/fleet.key", d.addr, strings.Join(peers, ","), settings), 0o600))
 	return d
@@ -94,7 +95,7 @@ func (r *rig) pair(settings string) (a, b *daemon) {
 	a = r.daemon(settings).start()
 	b = r.daemon(settings, a.addr).start()
 	waitFor("contact", func() bool {
-		robots := must(b.Status(ctx)).Robots
+		robots := must.Get(b.Status(ctx)).Robots
 		return len(robots) > 0 && robots[0].Peer != nil && robots[0].Peer.InSync
 	})
 	return a, b
@@ -112,10 +113,10 @@ func facts(n, topics, size int) []client.Draft {
 
 // procValue sums one key's number over the /proc files that match a pattern.
 func procValue(cmd *exec.Cmd, pattern, key string) (sum int) {
-	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/%s", cmd.Process.Pid, pattern))) {
+	for _, path := range must.Get(filepath.Glob(fmt.Sprintf("/proc/%d/%s", cmd.Process.Pid, pattern))) {
 		text, _ := os.ReadFile(path) // a thread may have ended
 		if _, rest, ok := strings.Cut(string(text), "\n"+key+":"); ok {
-			sum += must(strconv.Atoi(strings.Fields(rest)[0]))
+			sum += must.Get(strconv.Atoi(strings.Fields(rest)[0]))
 		}
 	}
 	return sum

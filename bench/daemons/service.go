@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/wire"
 )
 
@@ -25,7 +26,7 @@ func latency(r *rig) {
 	var delays []time.Duration
 	for _, d := range facts(500, 20, 64) {
 		start := time.Now()
-		must(a.Write(ctx, d))
+		must.Get(a.Write(ctx, d))
 		delays = append(delays, (<-arrived).Sub(start))
 		time.Sleep(5 * time.Millisecond)
 	}
@@ -43,7 +44,7 @@ func latency(r *rig) {
 	}()
 	for i := range delays {
 		time.Sleep(5 * time.Millisecond)
-		delays[i] = timed(func() { must(flooded.Belief(ctx, client.Question{Topic: flood[0].Topic})) })
+		delays[i] = timed(func() { must.Get(flooded.Belief(ctx, client.Question{Topic: flood[0].Topic})) })
 	}
 	slices.Sort(delays)
 	row("a Belief while another client floods", "%.2f ms (99th percentile %.2f ms)", ms(median(delays)), ms(delays[len(delays)*99/100]))
@@ -82,7 +83,7 @@ func writes(r *rig) {
 				for share := range slices.Chunk(drafts, c.n/c.clients) {
 					clients.Go(func() {
 						for batch := range slices.Chunk(share, c.batch) {
-							must(d.Write(ctx, batch...))
+							must.Get(d.Write(ctx, batch...))
 						}
 					})
 				}
@@ -101,13 +102,13 @@ func mail(r *rig) {
 		settings string
 	}{{1000, ""}, {20_000, ""}, {1000, `"sign": [""]`}} {
 		a, b := r.pair(c.settings)
-		drafts, to := facts(c.n, 20, 64), must(b.Status(ctx)).Name
+		drafts, to := facts(c.n, 20, 64), must.Get(b.Status(ctx)).Name
 		for i, d := range drafts {
 			drafts[i] = client.Letter(to, time.Hour, d.Topic, d.Payload)
 		}
 		took := timed(func() {
-			for _, id := range must(a.Write(ctx, drafts...)) {
-				if must(a.Await(ctx, id)).State != client.Delivered {
+			for _, id := range must.Get(a.Write(ctx, drafts...)) {
+				if must.Get(a.Await(ctx, id)).State != client.Delivered {
 					panic("a message was not delivered")
 				}
 			}
@@ -122,7 +123,7 @@ func million(r *rig) {
 	for _, c := range []struct{ n, topics int }{{100_000, 20}, {1_000_000, 20}, {1_000_000, 1_000_000}} {
 		d := r.daemon("").start()
 		for batch := range slices.Chunk(facts(c.n, c.topics, 64), 100_000) {
-			must(d.Write(ctx, batch...))
+			must.Get(d.Write(ctx, batch...))
 		}
 		writing := peakMB(d.process)
 		var times []time.Duration
@@ -135,13 +136,13 @@ func million(r *rig) {
 		for _, command := range []string{"list", "export"} {
 			cmd, peak := d.command(command), 0
 			took := timed(func() {
-				check(cmd.Start())
+				must.Do(cmd.Start())
 				// A child's own peak starts from its parent's, so sample it instead.
 				for procValue(cmd, "status", "VmHWM") > 0 {
 					peak = max(peak, peakMB(cmd))
 					time.Sleep(10 * time.Millisecond)
 				}
-				check(cmd.Wait())
+				must.Do(cmd.Wait())
 			})
 			row(name+": tines "+command, "%.0f ms in %d MB; service peak %d MB", ms(took), peak, peakMB(d.process))
 		}
@@ -159,15 +160,15 @@ func (d *daemon) command(args string) *exec.Cmd {
 func (d *daemon) timeCommand(args string) time.Duration {
 	var times []time.Duration
 	for range 5 * *runs {
-		times = append(times, timed(func() { check(d.command(args).Run()) }))
+		times = append(times, timed(func() { must.Do(d.command(args).Run()) }))
 	}
 	return median(times)
 }
 
 func commands(r *rig) {
 	a, b := r.pair("")
-	must(a.Write(ctx, facts(100, 20, 64)...))
-	send := "send " + must(b.Status(ctx)).Name + " task go"
+	must.Get(a.Write(ctx, facts(100, 20, 64)...))
+	send := "send " + must.Get(b.Status(ctx)).Name + " task go"
 	for _, args := range []string{"observe door open", "belief door", "list", "inbox", "status", send, send + " --wait"} {
 		row("tines "+args, "%.1f ms", ms(a.timeCommand(args)))
 	}
@@ -183,12 +184,12 @@ func wear(r *rig) {
 		a, b := r.pair(rule)
 		pairs.Go(func() {
 			time.Sleep(6 * time.Second)
-			before, pages := must(a.Status(ctx)).Store, procValue(a.process, "io", "write_bytes")
+			before, pages := must.Get(a.Status(ctx)).Store, procValue(a.process, "io", "write_bytes")
 			for end, tick := time.Now().Add(span), time.Tick(200*time.Millisecond); time.Now().Before(end); <-tick {
-				must(write(a.Client, ctx, facts(1, 1, 64)...))
-				must(write(b.Client, ctx, facts(1, 1, 64)...))
+				must.Get(write(a.Client, ctx, facts(1, 1, 64)...))
+				must.Get(write(b.Client, ctx, facts(1, 1, 64)...))
 			}
-			after, day := must(a.Status(ctx)).Store, float64(24*time.Hour/span)
+			after, day := must.Get(a.Status(ctx)).Store, float64(24*time.Hour/span)
 			row("a day of "+name, "%.0f syncs, %.0f MB to the log, %.0f MB as whole pages", float64(after.Syncs-before.Syncs)*day,
 				float64(after.BytesWritten-before.BytesWritten)*day/1e6, float64(procValue(a.process, "io", "write_bytes")-pages)*day/1e6)
 		})

@@ -16,8 +16,9 @@ const (
 	// is sent to the second.
 	coarseBelow = 512
 	coarseAbove = 600_000
-	// pieceHeader is a packet's header without an ack, and the piece's own.
-	pieceHeader = wire.HeaderLen + 3 + wire.PieceOverhead
+	// bareHeader is the header of a numbered packet without an ack.
+	bareHeader  = wire.HeaderLen + 3
+	pieceHeader = bareHeader + wire.PieceOverhead
 )
 
 // composePacket returns the next packet for the peer, or nil.

@@ -82,7 +82,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 			uncertain := l.Uncertain(l.Letter(s).Entry)
 			size := wire.MailOverhead + o.Len()
 			if len(b)+size > p.mtu {
-				if d.crowded = true; wire.HeaderLen+3+size > p.mtu && !p.stream.active() {
+				if d.crowded = true; bareHeader+size > p.mtu && !p.stream.active() {
 					p.streamLetter(s, p.encodeStream(o, wire.Packing{Uncertain: uncertain}, copies))
 				}
 				break

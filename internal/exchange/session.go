@@ -212,23 +212,26 @@ func (p *peer) nextPacketTimer() Tick {
 	if p.mode != modeFast {
 		return next
 	}
-	timers := [...]Tick{p.holdUntil, p.roundAt, p.claims.backlogUntil, 0, 0, 0, 0}
+	next = min(next, p.ahead(p.holdUntil), p.ahead(p.roundAt), p.ahead(p.claims.backlogUntil))
 	if p.asks != 0 {
-		timers[3] = p.askUntil
+		next = min(next, p.ahead(p.askUntil))
 	}
 	if p.agenda.Telling() {
-		timers[4] = p.tellAt
+		next = min(next, p.ahead(p.tellAt))
 	}
 	if p.flight.span() == 0 && p.agenda.Finding() {
-		timers[5] = now + max(100, p.flight.timeout()) // a job waits on another peer
+		next = min(next, now+max(100, p.flight.timeout())) // a job waits on another peer
 	}
 	if p.idle() {
-		timers[6] = p.checkAt()
-	}
-	for _, t := range timers {
-		if t > now {
-			next = min(next, t)
-		}
+		next = min(next, p.ahead(p.checkAt()))
 	}
 	return next
+}
+
+// ahead returns t, or Never if it has passed.
+func (p *peer) ahead(t Tick) Tick {
+	if t <= p.x.now {
+		return wire.Never
+	}
+	return t
 }

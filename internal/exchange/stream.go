@@ -90,7 +90,7 @@ func (p *peer) piece(i int) []byte {
 // It returns false if it had to give the fact up.
 func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
 	s := &p.stream
-	if p.encodeStream(o, how, 0) <= p.mtu-wire.HeaderLen-3 {
+	if p.encodeStream(o, how, 0) <= p.mtu-bareHeader {
 		return true
 	}
 	how.FullName = true

@@ -49,7 +49,7 @@ func (l *Ledger) Open() error {
 // openEras reads the table of eras and adds this run's gap. It sets old to the
 // table as it was.
 func (l *Ledger) openEras(old *downtime.Eras) error {
-	r, latest, empty := &l.loaded, uint32(0), true
+	r, latest := &l.loaded, uint32(0)
 	quick, isQuick := l.Store.(store.MarkReader)
 	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
 		if isQuick {
@@ -60,7 +60,7 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 				return err
 			}
 		}
-		latest, empty = max(latest, r.Marks.Era), false
+		latest = max(latest, r.Marks.Era)
 		if IsNote(r.Marks) && noteKind(&r.Obs) == noteEras {
 			l.eras.Parse(r.Obs.Payload)
 		}
@@ -70,7 +70,7 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 		l.eras.Restart(latest)
 	}
 	old.Set(&l.eras)
-	if lost || l.DowntimeUnknown && !empty {
+	if lost || l.DowntimeUnknown {
 		l.eras.AddGap()
 		l.notes.erasStale = true
 		l.notes.gapBefore = l.eras.Current()
