@@ -35,6 +35,9 @@ type Request struct {
 	// Detail asks Belief and Status for more than the original's fields.
 	Detail    bool `json:"detail,omitzero"`
 	SelfFirst bool `json:"self_first,omitzero"`
+	// Subtree matches the topic itself and what lies below it at a slash. Without it
+	// the topic is a prefix of bytes, as in the original.
+	Subtree bool `json:"subtree,omitzero"`
 	Filter
 	After Cursor `json:"after,omitzero"`
 	// FromNow and Once make Watch start at the end of the stream, or stop there.
@@ -59,8 +62,10 @@ type Draft struct {
 
 // Filter is the part of a Query that applies beside its topic.
 type Filter struct {
-	// Exact makes the topic a whole topic, not a prefix.
+	// A topic stands for itself and what lies below it at a slash. Exact leaves out what
+	// lies below, and Prefix takes every topic that starts with the same bytes.
 	Exact  bool      `json:"exact,omitzero"`
+	Prefix bool      `json:"-"`
 	Select Selection `json:"select,omitzero"`
 	// Observer, a name or an id, passes only that robot's facts.
 	Observer string `json:"observer,omitzero"`
@@ -91,8 +96,10 @@ type Fact struct {
 	ID       wire.ID     `json:"id"`
 	Observer wire.NodeID `json:"observer"`
 	// Name is the observer's, if it is known and stands for no other robot.
-	Name    string `json:"name,omitzero"`
-	Seq     uint64 `json:"seq"`
+	Name string `json:"name,omitzero"`
+	Seq  uint64 `json:"seq"`
+	// SeqHex is Seq as 16 hex digits, for readers that round large numbers. It sorts as Seq does.
+	SeqHex  string `json:"seq_hex"`
 	Topic   Hex    `json:"topic"`
 	Payload Hex    `json:"payload"`
 	AgeMS   uint64 `json:"age_ms"`
@@ -108,7 +115,9 @@ type Fact struct {
 	ToName     string       `json:"to_name,omitzero"`
 	LifetimeMS uint64       `json:"lifetime_ms,omitzero"`
 	State      State        `json:"state,omitzero"`
-	Cursor     Cursor       `json:"cursor"`
+	// Late marks an order that comes after a later one of its sender on its topic.
+	Late   bool   `json:"late,omitzero"`
+	Cursor Cursor `json:"cursor"`
 }
 
 // State is where a message stands. A broadcast has none.

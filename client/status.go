@@ -97,6 +97,7 @@ type Peer struct {
 // StoreStatus is the size of the store, and what the bound has cost.
 type StoreStatus struct {
 	MaxFacts     int    `json:"max_facts"`
+	MaxBytes     int64  `json:"max_bytes"`
 	FileBytes    int64  `json:"file_bytes"`
 	LiveBytes    int64  `json:"live_bytes"`
 	BytesWritten uint64 `json:"bytes_written"`

@@ -64,11 +64,21 @@ type Error uint8
 const (
 	ErrFull Error = iota + 1
 	ErrNotFound
+	// ErrDamaged says that a record will never be read again, so the node should get
+	// it afresh from a peer. After any other error of Get, the node tries again.
+	ErrDamaged
+	// ErrRationed says that the room that is left is kept for other records.
+	ErrRationed
 )
 
 func (e Error) Error() string {
-	if e == ErrFull {
+	switch e {
+	case ErrFull:
 		return "store is full"
+	case ErrDamaged:
+		return "a record is damaged"
+	case ErrRationed:
+		return "the last of the room is kept for other records"
 	}
 	return "no such record"
 }
