@@ -1,0 +1,76 @@
+package client_test
+
+import (
+	"encoding/binary"
+	"slices"
+	"testing"
+
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
+)
+
+func fact(n uint64, state client.State) client.Fact {
+	f := client.Fact{Seq: n, State: state}
+	binary.BigEndian.PutUint64(f.ID[:], n)
+	return f
+}
+
+func take(p *client.Place, cursor client.Cursor, facts ...client.Fact) (given []uint64) {
+	for _, f := range p.Take(client.Batch{Facts: facts, Cursor: cursor}) {
+		given = append(given, f.Seq)
+	}
+	return given
+}
+
+func TestPlaceGivesEachOrderOnce(t *testing.T) {
+	batch := []client.Fact{fact(1, client.Ready), fact(2, ""), fact(3, client.HeldBack), fact(1, client.Ready)}
+	var place, resumed client.Place
+	if got := take(&place, 1<<63, batch...); !slices.Equal(got, []uint64{1, 2, 3}) {
+		t.Fatalf("at first: %v", got)
+	}
+	must.Do(resumed.UnmarshalText(must.Get(place.MarshalText())))
+	if resumed.Cursor != 1<<63 {
+		t.Fatalf("the saved cursor is %v", resumed.Cursor)
+	}
+	batch[2].State = client.Ready
+	if got := take(&resumed, 7, batch...); !slices.Equal(got, []uint64{2, 3}) || resumed.Cursor != 7 {
+		t.Fatalf("again: %v at %v", got, resumed.Cursor)
+	}
+}
+
+func TestPlaceForgetsTheOldestOrder(t *testing.T) {
+	var place client.Place
+	for n := range uint64(client.RememberedOrders + 1) {
+		take(&place, 1, fact(n, client.Ready))
+	}
+	if got := take(&place, 1, fact(0, client.Ready), fact(1, client.Ready)); !slices.Equal(got, []uint64{0}) {
+		t.Fatalf("given again: %v", got)
+	}
+}
+
+func TestCopiesOfAPlaceAreIndependent(t *testing.T) {
+	var place client.Place
+	take(&place, 1, fact(1, client.Ready), fact(2, client.Ready), fact(3, client.Ready))
+	other := place
+	take(&place, 2, fact(4, client.Ready))
+	take(&other, 2, fact(5, client.Ready))
+	if got := take(&place, 3, fact(4, client.Ready), fact(5, client.Ready)); !slices.Equal(got, []uint64{5}) {
+		t.Fatalf("given: %v", got)
+	}
+}
+
+func TestPlaceAsText(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "0", " \n": "0", "42\n": "42", "\ufeff42\r\n": "42", "42\n00000000000000AB\n": "42 00000000000000ab",
+		"soon": "", "-1": "", "42 43": "", "42 zzzzzzzzzzzzzzzz": "",
+	} {
+		var place client.Place
+		got := ""
+		if place.UnmarshalText([]byte(text)) == nil {
+			got = string(must.Get(place.MarshalText()))
+		}
+		if got != want {
+			t.Errorf("%q reads as %q, want %q", text, got, want)
+		}
+	}
+}
