@@ -24,7 +24,7 @@ const (
 // they are synced, because a kernel drops what it failed to write and then
 // reports the next sync a success.
 type appender struct {
-	file
+	File
 	synced   int64  // the file is durable up to here
 	tail     []byte // what follows
 	flushed  int    // how much of tail the kernel has

@@ -18,21 +18,36 @@ const (
 )
 
 func (l *Log) compactIfDue(now wire.Tick) {
+	l.mu.Lock()
 	garbage := l.file.end() - dataStart - l.dir.liveBytes
-	if l.compacting || l.refusal != nil || now < l.compactAfter || garbage < max(l.dir.liveBytes*7/8, minGarbage) {
+	due := !l.compacting && l.refusal == nil && now >= l.compactAfter && garbage >= max(l.dir.liveBytes*7/8, minGarbage)
+	l.compacting = l.compacting || due
+	l.mu.Unlock()
+	if due {
+		l.start(func() {
+			l.runCompaction(now)
+			l.compactIfDue(now) // much may have been deleted meanwhile
+		})
+	}
+}
+
+// runCompaction does nothing if the log was closed while it waited for its turn.
+func (l *Log) runCompaction(now wire.Tick) {
+	l.rewriting.Lock()
+	defer l.rewriting.Unlock()
+	l.mu.Lock()
+	closed := l.refusal != nil
+	l.mu.Unlock()
+	if closed {
 		return
 	}
-	l.compacting = true
-	l.compaction.Go(func() {
-		err := l.compact()
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.compacting, l.stats.Fault = false, nil
-		if err != nil {
-			l.compactAfter, l.stats.Fault = now+compactRetry, fmt.Errorf("cannot compact the log: %w", err)
-		}
-		l.compactIfDue(now) // much may have been deleted meanwhile
-	})
+	err := l.compact()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.compacting, l.stats.Fault = false, nil
+	if err != nil {
+		l.compactAfter, l.stats.Fault = now+compactRetry, fmt.Errorf("cannot compact the log: %w", err)
+	}
 }
 
 // rewrite is a compaction under way. It copies the records that were live at
@@ -63,7 +78,7 @@ func (l *Log) compact() error {
 		return err
 	}
 	l.mu.Lock()
-	w := &rewrite{log: l, old: l.file, new: &appender{file: f, synced: dataStart}, header: l.header,
+	w := &rewrite{log: l, old: l.file, new: &appender{File: f, synced: dataStart}, header: l.header,
 		from: l.file.synced, copied: l.file.synced, moved: make([]move, 0, l.dir.live)}
 	size, marker := dataStart+l.dir.liveBytes, l.marker
 	l.mu.Unlock()

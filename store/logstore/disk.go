@@ -8,33 +8,19 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tines/tines/store/logstore/vfs"
 )
 
-// disk is all that a log asks of the file system, so that a test can fail each call.
-type disk interface {
-	// Open creates and locks the file, unless readOnly.
-	Open(path string, readOnly bool) (file, error)
-	Rename(from, to string) error
-	// Remove is best effort.
-	Remove(path string)
-	// SyncDir makes the name of the file at path durable.
-	SyncDir(path string) error
-}
+// Disk is all that a log asks of the file system.
+type Disk = vfs.Disk
 
-type file interface {
-	io.ReaderAt
-	io.WriterAt
-	io.Closer
-	Size() (int64, error)
-	Truncate(size int64) error
-	// Reserve claims disk space without changing the size.
-	Reserve(offset, n int64) error
-	Sync() error
-}
+// File is an open file on a Disk.
+type File = vfs.File
 
 type osDisk struct{}
 
-func (osDisk) Open(path string, readOnly bool) (file, error) {
+func (osDisk) Open(path string, readOnly bool) (File, error) {
 	flags := os.O_RDWR | os.O_CREATE
 	if readOnly {
 		flags = os.O_RDONLY
@@ -83,6 +69,15 @@ func (osDisk) SyncDir(path string) error {
 	}
 	defer dir.Close()
 	return dir.Sync()
+}
+
+func (osDisk) Space(path string) (size, free int64, err error) {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(path, &fs); err != nil {
+		return 0, 0, err
+	}
+	block := uint64(fs.Bsize)
+	return int64(fs.Blocks * block), int64(fs.Bavail * block), nil
 }
 
 type osFile struct{ *os.File }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tines/tines/internal/memdisk"
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -27,14 +28,14 @@ func TestDamageAtEveryByte(t *testing.T) {
 			if boot == 2 && i == 1 { // a deletion under this log's own salt, and its real records
 				deletion := (&change{kind: kindDelete, key: l.dir.slots[0].key - l.header.base()}).append(nil)
 				l.header.seal(deletion, dataStart)
-				payload = string(deletion) + string(d.names["log"].data[dataStart:])
+				payload = string(deletion) + string(d.Bytes("log")[dataStart:])
 			}
 			key := must.Get(l.Put(record(payload)))
 			places[key] = l.dir.find(key).place
 		}
 		must.Do(l.Sync(1000))
 	}
-	image, want, lastKey, incarnation := d.names["log"].data, contents(l), l.lastKey, l.header.incarnation
+	image, want, lastKey, incarnation := d.Bytes("log"), contents(l), l.lastKey, l.header.incarnation
 
 	for at := range len(image) {
 		if at < dataStart && at%headerStride > headerLen+1 && at%509 != 0 {
@@ -71,7 +72,7 @@ func TestDamageAtEveryByte(t *testing.T) {
 				t.Fatalf("%s at %d: reused a seq or a key", name, at)
 			}
 			must.Do(l.Sync(0))
-			if got[key] = "new/0"; !maps.Equal(contents(must.Get(openMem(disk.powerCut(false)))), got) {
+			if got[key] = "new/0"; !maps.Equal(contents(must.Get(openMem(loseUnsynced(disk)))), got) {
 				t.Fatalf("%s at %d: the next run reads something else", name, at)
 			}
 		}
@@ -86,10 +87,10 @@ type promises struct {
 }
 
 // run checks the promises, then makes more until the disk gives up.
-func (p *promises) run(d *memDisk) error {
+func (p *promises) run(d *memdisk.Disk, faulty bool) error {
 	l, err := openMem(d)
 	if err != nil {
-		if d.fail == nil {
+		if !faulty {
 			return err
 		}
 		return nil
@@ -138,38 +139,42 @@ func (p promises) clone() *promises {
 func TestEveryCallFails(t *testing.T) {
 	runs := 0
 	// explore fails each call of a run in turn, cuts the power, and does the same to the next run.
-	var explore func(from *memDisk, before *promises, depth, stride int, trail string)
-	explore = func(from *memDisk, before *promises, depth, stride int, trail string) {
+	var explore func(from *memdisk.Disk, before *promises, depth, stride int, trail string)
+	explore = func(from *memdisk.Disk, before *promises, depth, stride int, trail string) {
 		if depth == 0 {
-			if err := before.clone().run(from); err != nil {
+			if err := before.clone().run(from, false); err != nil {
 				t.Fatalf("%s: %v", trail, err)
 			}
 			return
 		}
 		for at := 1 + runs%stride; ; at += stride {
 			for _, forGood := range []bool{false, true} {
-				d, p := from.powerCut(true), before.clone()
-				d.fail = func(call int) error {
+				d, p := from.Clone(), before.clone()
+				calls := 0
+				d.FailCalls(func(call int) error {
+					calls = call
 					if call == at || forGood && call > at {
 						return syscall.EIO
 					}
 					return nil
-				}
+				})
 				trail := fmt.Sprintf("%s, call %d fails (for good: %v)", trail, at, forGood)
-				if err := p.run(d); err != nil {
+				if err := p.run(d, true); err != nil {
 					t.Fatalf("%s: %v", trail, err)
 				}
-				if runs++; d.calls < at {
+				if runs++; calls < at {
 					return
 				}
-				explore(d.powerCut(false), p, depth-1, stride, trail)
-				explore(d.powerCut(true), p, depth-1, stride, trail+" (lucky)")
+				d.FailCalls(nil)
+				lucky := d.Clone()
+				explore(loseUnsynced(d), p, depth-1, stride, trail)
+				explore(lucky, p, depth-1, stride, trail+" (lucky)")
 			}
 		}
 	}
 	p, d := &promises{kept: map[store.Key]string{}, seqs: map[uint64]bool{}}, newMemDisk(nil)
 	explore(d, p, 1, 1, "new log")
-	must.Do(p.run(d))
+	must.Do(p.run(d, false))
 	explore(d, p, 1, 1, "used log")
 	explore(d, p, 2, 3, "twice in a row")
 	if !testing.Short() {
@@ -182,7 +187,7 @@ func TestFullDisk(t *testing.T) {
 	d := newMemDisk(nil)
 	l := must.Get(openMem(d))
 	first, big := must.Get(l.Put(record("first"))), record(strings.Repeat("x", 1000))
-	d.full = true
+	d.Fill()
 	var err error
 	for err == nil {
 		_, err = l.Put(big)
@@ -199,7 +204,7 @@ func TestFullDisk(t *testing.T) {
 	if l = must.Get(openMem(d)); !maps.Equal(contents(l), want) {
 		t.Error("a restart on a full disk lost records")
 	}
-	d.full = false
+	d.Unfill()
 	must.Get(l.Put(big))
 	if must.Do(l.Sync(0)); l.Stats().Fault != nil {
 		t.Errorf("still faulty: %v", l.Stats().Fault)
@@ -211,8 +216,7 @@ func TestRotIsNeverServedOrCopied(t *testing.T) {
 	l := must.Get(openMem(d))
 	rotten, sound := must.Get(l.Put(record("rotten"))), must.Get(l.Put(record("sound")))
 	must.Do(l.Sync(0))
-	data := d.names["log"].data
-	data[bytes.Index(data, []byte("rotten"))]++
+	d.FlipBit("log", int64(bytes.Index(d.Bytes("log"), []byte("rotten"))))
 	if err := l.Get(rotten, new(store.Record)); !errors.Is(err, ErrDamaged) {
 		t.Errorf("Get: %v", err)
 	}
@@ -226,7 +230,7 @@ func TestRuinedHeadersAreSetAside(t *testing.T) {
 	image[12]++
 	image[headerStride+12]++
 	d := newMemDisk(image)
-	if l := must.Get(openMem(d)); !bytes.Equal(d.names[l.Report().SetAside].data, image) {
+	if l := must.Get(openMem(d)); !bytes.Equal(d.Bytes(l.Report().SetAside), image) {
 		t.Error("the damaged file was not kept")
 	}
 }
@@ -237,21 +241,22 @@ func FuzzOpen(f *testing.F) {
 	h := must.Get(parseHeader(sample))
 	f.Add(sample[:headerLen], sample[dataStart:])
 	f.Fuzz(func(t *testing.T, head, data []byte) {
-		image := append(resize(bytes.Clone(head), dataStart), data...)
+		image := append(make([]byte, dataStart), data...)
+		copy(image[:dataStart], head)
 		for at := dataStart; at+frameLen <= len(image) && at+recordLen(image[at:]) <= len(image); at += recordLen(image[at:]) {
 			h.seal(image[at:at+recordLen(image[at:])], int64(at))
 		}
 		d := newMemDisk(image)
 		l, err := openMem(d)
 		if err != nil {
-			if !bytes.Equal(d.names["log"].data, image) {
+			if !bytes.Equal(d.Bytes("log"), image) {
 				t.Fatal("changed a file that it refused")
 			}
 			return
 		}
 		key, records := must.Get(l.Put(record("new"))), l.Stats().Records
 		must.Do(l.compact())
-		l = must.Get(openMem(d.powerCut(false)))
+		l = must.Get(openMem(loseUnsynced(d)))
 		if err := l.Get(key, new(store.Record)); err != nil || l.Stats().Records != records {
 			t.Fatalf("%d records became %d; the new one: %v", records, l.Stats().Records, err)
 		}

@@ -2,11 +2,11 @@ package logstore
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -40,11 +40,9 @@ type header struct {
 	salt        uint32
 }
 
-func newHeader() header {
-	var b [6]byte
-	rand.Read(b[:])
+func newHeader(rng *rand.Rand) header {
 	// Incarnation 0 is left to nodes that have no log.
-	return header{incarnation: 1 + le.Uint16(b[:])%wire.MaxIncarnation, salt: le.Uint32(b[2:])}
+	return header{incarnation: 1 + uint16(rng.IntN(wire.MaxIncarnation)), salt: rng.Uint32()}
 }
 
 // base is below every key of this log. Keys are written relative to it.

@@ -26,14 +26,17 @@ var (
 // Log is an open log. Its methods may be called at once from several goroutines,
 // and a Sync holds up no other call. Only one goroutine may use Get's result.
 type Log struct {
-	path    string
-	disk    disk
-	clock   Clock
-	report  Report
-	opening opening
+	path     string
+	disk     Disk
+	diskSize int64
+	start    func(task func())
+	clock    Clock
+	report   Report
+	opening  opening
 
-	syncing    sync.Mutex // taken before mu; held while the file is synced or replaced
-	compaction sync.WaitGroup
+	rewriting  sync.Mutex     // taken before syncing; held while a compaction runs
+	syncing    sync.Mutex     // taken before mu; held while the file is synced or replaced
+	compaction sync.WaitGroup // the log's own goroutines
 
 	mu      sync.Mutex
 	header  header
@@ -81,6 +84,9 @@ func (l *Log) Stats() Stats {
 
 // Report returns what Open found.
 func (l *Log) Report() Report { return l.report }
+
+// DiskSize returns the size of the file system that holds the log, or 0 if that is unknown.
+func (l *Log) DiskSize() int64 { return l.diskSize }
 
 // FirstSeq returns the first seq of this run, which no earlier run has used.
 func (l *Log) FirstSeq() uint64 { return wire.FirstSeq(l.report.Incarnation, l.report.Boots) }
@@ -247,8 +253,8 @@ func (l *Log) Sync(now wire.Tick) error {
 	if news && !unnoted && l.file.fault == nil {
 		l.mark(m)
 	}
-	l.compactIfDue(now)
 	l.mu.Unlock()
+	l.compactIfDue(now)
 	return l.commit(false)
 }
 
@@ -289,6 +295,8 @@ func (l *Log) Close() error {
 	l.refusal = errClosed
 	l.mu.Unlock()
 	l.compaction.Wait()
+	l.rewriting.Lock()
+	defer l.rewriting.Unlock()
 	return errors.Join(l.commit(false), l.file.Close())
 }
 

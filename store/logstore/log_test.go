@@ -15,13 +15,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tines/tines/internal/memdisk"
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/store/storetest"
 	"github.com/tines/tines/wire"
 )
 
-func openMem(d *memDisk) (*Log, error) { return open(d, "log", Options{Clock: &fakeClock{}}) }
+func openMem(d *memdisk.Disk) (*Log, error) {
+	return Open("log", Options{Disk: d, Clock: &fakeClock{}})
+}
 
 func record(payload string) *store.Record {
 	return &store.Record{Obs: wire.Observation{Observer: wire.NodeID{1}, Topic: []byte("t"), Payload: []byte(payload)}}
@@ -115,12 +118,12 @@ func TestDowntime(t *testing.T) {
 		"date went back":      {fakeClock{wall: noon}, fakeClock{boot: 1, wall: noon.Add(-time.Hour)}, false},
 	} {
 		d := newMemDisk(nil)
-		l := must.Get(open(d, "log", Options{Clock: &c.before}))
+		l := must.Get(Open("log", Options{Disk: d, Clock: &c.before}))
 		key := must.Get(l.Put(record("a")))
 		must.Do(l.Sync(5000))
 		// The first run after the gap dies before its node has synced.
-		must.Do(must.Get(open(d, "log", Options{Clock: &c.after})).Close())
-		l = must.Get(open(d, "log", Options{Clock: &c.after}))
+		must.Do(must.Get(Open("log", Options{Disk: d, Clock: &c.after})).Close())
+		l = must.Get(Open("log", Options{Disk: d, Clock: &c.after}))
 		var r store.Record
 		must.Do(l.Get(key, &r))
 		want := int64(-5000)
@@ -136,11 +139,11 @@ func TestDowntime(t *testing.T) {
 func TestLateDowntime(t *testing.T) {
 	noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	d, clock := newMemDisk(nil), &fakeClock{wall: noon}
-	l := must.Get(open(d, "log", Options{Clock: clock}))
+	l := must.Get(Open("log", Options{Disk: d, Clock: clock}))
 	must.Get(l.Put(record("a")))
 	must.Do(l.Sync(0))
 	*clock = fakeClock{boot: 1}
-	l = must.Get(open(d, "log", Options{Clock: clock}))
+	l = must.Get(Open("log", Options{Disk: d, Clock: clock}))
 	if _, known := l.LateDowntime(); known {
 		t.Error("known with no clock")
 	}
@@ -155,7 +158,7 @@ func TestRunThatUsesUpItsKeys(t *testing.T) {
 	l := must.Get(openMem(d))
 	l.lastKey += math.MaxUint32
 	last := must.Get(l.Put(record("never synced")))
-	l = must.Get(openMem(d.powerCut(false)))
+	l = must.Get(openMem(loseUnsynced(d)))
 	if key := must.Get(l.Put(record("a"))); key <= last || l.Report().Boots != 3 {
 		t.Errorf("key %x after %x, boot %d", key, last, l.Report().Boots)
 	}
@@ -195,6 +198,26 @@ func TestCompactsWhileInUse(t *testing.T) {
 	defer l.Close()
 	if !maps.Equal(contents(l), want) || l.Report().DamagedBytes > 0 {
 		t.Errorf("wrong contents after reopening: %+v", l.Report())
+	}
+}
+
+func TestQueuedCompaction(t *testing.T) {
+	for _, closeFirst := range []bool{false, true} {
+		var tasks []func()
+		d := newMemDisk(nil)
+		l := must.Get(Open("log", Options{Disk: d, Go: func(task func()) { tasks = append(tasks, task) }}))
+		for range 10_000 {
+			must.Do(l.Delete(must.Get(l.Put(record("garbage")))))
+		}
+		must.Do(errors.Join(l.Sync(0), l.Sync(0)))
+		if closeFirst {
+			must.Do(l.Close())
+		}
+		before := d.Bytes("log")
+		tasks[0]()
+		if len(tasks) != 1 || bytes.Equal(d.Bytes("log"), before) != closeFirst {
+			t.Errorf("closed first: %v; %d tasks; %+v", closeFirst, len(tasks), l.Stats())
+		}
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -20,6 +22,13 @@ type Options struct {
 	Clock Clock
 	// ReadOnly takes no lock and changes nothing, so it can read a log in use.
 	ReadOnly bool
+	// Disk defaults to the operating system's. With another, no real file is touched.
+	Disk Disk
+	// Rand gives every random draw, all of them during Open. The default is securely seeded.
+	Rand *rand.Rand
+	// Go starts a compaction, by default in a goroutine. It may queue the task: Close
+	// does not wait for one that has not begun, which then does nothing.
+	Go func(task func())
 }
 
 // Report is what reading a log found.
@@ -51,6 +60,15 @@ func (r *Report) damage(offset, n int64) {
 // Open opens the log at path, and creates it if need be. It skips damaged
 // records and cuts a torn tail. A file that is not a log is refused untouched.
 func Open(path string, opts Options) (*Log, error) {
+	if opts.Rand == nil {
+		var seed [32]byte
+		cryptorand.Read(seed[:])
+		opts.Rand = rand.New(rand.NewChaCha8(seed))
+	}
+	if opts.Disk != nil {
+		return open(path, opts)
+	}
+	opts.Disk = osDisk{}
 	if !opts.ReadOnly {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return nil, err
@@ -60,7 +78,7 @@ func Open(path string, opts Options) (*Log, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return open(osDisk{}, path, opts)
+	return open(path, opts)
 }
 
 // Check reads every record of the log at path, and changes nothing.
@@ -81,44 +99,50 @@ func Check(path string) (Report, error) {
 	return l.report, nil
 }
 
-func open(d disk, path string, opts Options) (*Log, error) {
-	f, err := d.Open(path, opts.ReadOnly)
+func open(path string, opts Options) (*Log, error) {
+	f, err := opts.Disk.Open(path, opts.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{path: path, disk: d, clock: cmp.Or[Clock](opts.Clock, SystemClock{}), file: &appender{file: f}}
+	l := &Log{path: path, disk: opts.Disk, start: opts.Go, clock: cmp.Or[Clock](opts.Clock, SystemClock{}), file: &appender{File: f}}
+	if l.start == nil {
+		l.start = l.compaction.Go
+	}
+	if size, _, err := l.disk.Space(path); err == nil {
+		l.diskSize = size
+	}
 	if opts.ReadOnly {
 		l.refusal = ErrReadOnly
 	}
-	if err = l.recover(); err == nil {
+	if err = l.recover(opts.Rand); err == nil {
 		return l, nil
 	}
 	defer f.Close()
 	if errors.Is(err, errNoHeader) && !opts.ReadOnly {
-		return replace(d, path, opts)
+		return replace(path, opts)
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
 // replace starts afresh, and keeps a file whose salt is lost for a rescue by hand.
-func replace(d disk, path string, opts Options) (*Log, error) {
-	aside := fmt.Sprintf("%s.damaged-%08x", path, newHeader().salt)
-	if err := d.Rename(path, aside); err != nil {
+func replace(path string, opts Options) (*Log, error) {
+	aside := fmt.Sprintf("%s.damaged-%08x", path, opts.Rand.Uint32())
+	if err := opts.Disk.Rename(path, aside); err != nil {
 		return nil, err
 	}
-	l, err := open(d, path, opts)
+	l, err := open(path, opts)
 	if err == nil {
 		l.report.SetAside = aside
 	}
 	return l, err
 }
 
-func (l *Log) recover() error {
+func (l *Log) recover(rng *rand.Rand) error {
 	size, err := l.file.Size()
 	if err != nil {
 		return err
 	}
-	weaker, err := l.readHeader(size)
+	weaker, err := l.readHeader(size, rng)
 	if err != nil {
 		return err
 	}
@@ -139,7 +163,7 @@ func (l *Log) recover() error {
 }
 
 // readHeader takes the better copy, and returns the number of the other.
-func (l *Log) readHeader(size int64) (weaker int, err error) {
+func (l *Log) readHeader(size int64, rng *rand.Rand) (weaker int, err error) {
 	b := make([]byte, dataStart)
 	if _, err := l.file.ReadAt(b, 0); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
@@ -154,7 +178,7 @@ func (l *Log) readHeader(size int64) (weaker int, err error) {
 	case err1 == nil:
 		l.header = h1
 	default:
-		return 0, l.startOver(b, size, err0, err1)
+		return 0, l.startOver(b, size, err0, err1, rng)
 	}
 	if cmp.Or(err0, err1) != nil {
 		l.report.damage(int64(weaker)*headerStride, int64(headerLen))
@@ -163,7 +187,7 @@ func (l *Log) readHeader(size int64) (weaker int, err error) {
 }
 
 // startOver decides what a file without a header is: new, ruined or foreign.
-func (l *Log) startOver(head []byte, size int64, err0, err1 error) error {
+func (l *Log) startOver(head []byte, size int64, err0, err1 error, rng *rand.Rand) error {
 	ours := errors.Is(err0, errNoHeader) || errors.Is(err1, errNoHeader)
 	if !ours && !bytes.HasPrefix([]byte(magic), bytes.TrimRight(head, "\x00")) {
 		if bytes.HasPrefix(head, []byte("TINESLOG")) {
@@ -176,7 +200,7 @@ func (l *Log) startOver(head []byte, size int64, err0, err1 error) error {
 	for {
 		switch c, err := rest.ReadByte(); {
 		case errors.Is(err, io.EOF):
-			l.header = newHeader()
+			l.header = newHeader(rng)
 			return nil
 		case err != nil:
 			return err

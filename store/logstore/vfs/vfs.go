@@ -1,0 +1,31 @@
+// Package vfs is all that a log asks of a file system, so that a test or a
+// simulator can stand in for one.
+package vfs
+
+import "io"
+
+// Disk is a file system. Several goroutines may call it at once.
+type Disk interface {
+	// Open creates and locks the file, unless readOnly.
+	Open(path string, readOnly bool) (File, error)
+	Rename(from, to string) error
+	// Remove is best effort.
+	Remove(path string)
+	// SyncDir makes the name of the file at path durable.
+	SyncDir(path string) error
+	// Space returns the size of the file system that holds path, and its free bytes.
+	Space(path string) (size, free int64, err error)
+}
+
+// File is an open file. Several goroutines may call it at once.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Size() (int64, error)
+	// Truncate also gives back whatever was reserved beyond size.
+	Truncate(size int64) error
+	// Reserve claims disk space without changing the size.
+	Reserve(offset, n int64) error
+	Sync() error
+}
