@@ -105,7 +105,8 @@ type Query struct {
 
 // Watch calls each with facts in the order of their arrival, until ctx ends or
 // something fails. The first call comes at once, perhaps with no facts. To carry
-// on later, set Query.After to the cursor of the last batch.
+// on later, set Query.After to the cursor of the last batch. A reader of orders
+// keeps a Place instead.
 func (c *Client) Watch(ctx context.Context, q Query, each func(Batch) error) error {
 	return c.stream(ctx, q, false, each)
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
@@ -58,6 +59,39 @@ func ExampleClient_List() {
 	// Output:
 	// 3 ppm
 	// 4 ppm
+}
+
+// A reader that saves its Place obeys each order once, even if the log is wiped.
+func ExamplePlace() {
+	socket, stop := startService()
+	defer stop()
+	file := filepath.Join(filepath.Dir(socket), "orders.cursor")
+
+	ctx := context.Background()
+	c := client.New(socket)
+	defer c.Close()
+	for _, goal := range []string{"dock 2", "shaft 5"} {
+		if _, err := c.Send(ctx, "r7", time.Hour, []byte("task/goto"), []byte(goal)); err != nil {
+			log.Fatal(err)
+		}
+		place, err := client.LoadPlace(file)
+		if err != nil {
+			log.Fatal(err)
+		}
+		inbox := client.Query{Filter: client.Filter{Select: client.Inbox}, After: place.Cursor}
+		err = c.List(ctx, inbox, func(batch client.Batch) error {
+			for _, order := range place.Take(batch) {
+				fmt.Printf("going to %s\n", order.Payload)
+			}
+			return place.Save(file)
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	// Output:
+	// going to dock 2
+	// going to shaft 5
 }
 
 // startService stands in for `tines serve`, on a robot with no links.

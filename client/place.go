@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strconv"
@@ -41,12 +42,16 @@ func (p *Place) Take(b Batch) []Fact {
 }
 
 // MarshalText writes the cursor, then 16 hex digits for each order, with spaces between.
-func (p Place) MarshalText() ([]byte, error) {
+func (p Place) MarshalText() ([]byte, error) { return p.text(), nil }
+
+func (p Place) text() []byte {
 	text := []byte(p.Cursor.String())
+	var start [8]byte
 	for _, id := range p.orders {
-		text = fmt.Appendf(text, " %016x", id)
+		binary.BigEndian.PutUint64(start[:], id)
+		text = hex.AppendEncode(append(text, ' '), start[:])
 	}
-	return text, nil
+	return text
 }
 
 // UnmarshalText also reads a bare cursor, and takes blank text as the beginning.

@@ -2,6 +2,8 @@ package client_test
 
 import (
 	"encoding/binary"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -72,5 +74,24 @@ func TestPlaceAsText(t *testing.T) {
 		if got != want {
 			t.Errorf("%q reads as %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestSavingBroadcastsLeavesTheOrdersInPlace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cursor")
+	place := must.Get(client.LoadPlace(path))
+	rewrites := func(cursor client.Cursor, f client.Fact) bool {
+		before, _ := os.Stat(path)
+		take(&place, cursor, f)
+		must.Do(place.Save(path))
+		saved := must.Get(client.LoadPlace(path))
+		if got, want := must.Get(saved.MarshalText()), must.Get(place.MarshalText()); !slices.Equal(got, want) {
+			t.Fatalf("saved %s, want %s", got, want)
+		}
+		return !os.SameFile(before, must.Get(os.Stat(path)))
+	}
+	got := []bool{rewrites(10, fact(1, client.Ready)), rewrites(11, fact(2, "")), rewrites(9, fact(3, "")), rewrites(9, fact(4, client.Ready))}
+	if !slices.Equal(got, []bool{true, false, true, true}) {
+		t.Errorf("rewritten: %v", got)
 	}
 }

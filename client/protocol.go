@@ -177,7 +177,8 @@ type Drop struct {
 }
 
 // Cursor is a place in the stream of facts, valid across restarts and compaction.
-// Zero is the beginning, and so is a cursor from another log.
+// Zero is the beginning, and so is a cursor from another log. It is opaque: a later
+// cursor need not be a greater number.
 type Cursor uint64
 
 func (c Cursor) String() string { return strconv.FormatUint(uint64(c), 10) }

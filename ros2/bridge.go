@@ -113,7 +113,6 @@ func (b *bridge) serve(ctx context.Context) error {
 		return err
 	}
 	b.health.serviceIs(&status)
-	b.state.follow(&status)
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return b.outbox.run(ctx, &status) })
 	tasks.Go(func() error { return every(ctx, b.opts.Report, b.survey) })

@@ -63,6 +63,24 @@ func TestEveryMessageIsPublishedOnce(t *testing.T) {
 	a.awaitFacts("ros2/", 1503+1)
 }
 
+// The subscriber comes while messages flow, so the bridge reads the store and the watch at once.
+func TestCatchingUpUnderLoadRepeatsNothing(t *testing.T) {
+	a, b := pair(t, report)
+	talker := a.publisher("/report", stringType)
+	var listener *endpoint
+	for i := range 300 {
+		talker.send(numbers(10*i, 10*i+10)...)
+		switch i {
+		case 50:
+			listener = b.subscriber("/tines/a/report", stringType)
+		case 150, 220:
+			b.bridge()
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	b.expect(listener, numbers(0, 3000)...)
+}
+
 func TestANewLogStartsAfresh(t *testing.T) {
 	a, b := pair(t, report)
 	talker, listener := a.publisher("/report", stringType), b.subscriber("/tines/a/report", stringType)
@@ -75,6 +93,37 @@ func TestANewLogStartsAfresh(t *testing.T) {
 	b.start(a.start())
 	talker.send("new")
 	b.expect(listener, "old", "new")
+}
+
+func TestAnOrderIsPublishedOnceAfterAWipedLog(t *testing.T) {
+	t.Parallel()
+	a, b := newRobot(t, "a").start(), newRobot(t, "b").start().bridge()
+	inbox := b.subscriber("/tines/mail/inbox", stringType)
+	send := func(text string) {
+		_, err := a.Send(t.Context(), b.service.ID().String(), time.Hour, []byte("task"), []byte(text))
+		a.check(err)
+	}
+	send("first")
+	a.stopService()
+	beforeReceipt, err := os.ReadFile(a.serviceCfg.LogPath)
+	a.check(err)
+	a.start(b)
+	b.awaitText(inbox, "first")
+
+	for i, restart := range []func() *robot{func() *robot { return b }, b.bridge} {
+		a.stopService()
+		b.stopService()
+		a.check(os.WriteFile(a.serviceCfg.LogPath, beforeReceipt, 0o600))
+		b.check(os.Remove(b.serviceCfg.LogPath))
+		a.start(restart().start())
+		b.awaitFacts("task", 1)
+		text := fmt.Sprint("round ", i)
+		send(text)
+		b.awaitText(inbox, text)
+		if got := inbox.got(); len(got) != 2+i {
+			t.Fatalf("published %q", got)
+		}
+	}
 }
 
 // copyOut returns the facts that a bridge stores for some messages.

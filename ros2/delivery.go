@@ -31,7 +31,6 @@ type delivery struct {
 	health    *health
 
 	mu      sync.Mutex
-	log     string
 	me      wire.NodeID
 	roster  roster
 	streams map[source]*stream
@@ -43,12 +42,17 @@ type delivery struct {
 	leaders map[source]*stream
 	// floor is a cursor up to which every stream is known.
 	floor client.Cursor
+	// watched is how far the watch has got.
+	watched client.Cursor
 }
 
 func newDelivery(cfg Config, bus Bus, service *client.Client, a *audiences, s *stateFile, h *health) *delivery {
-	return &delivery{cfg: cfg, bus: bus, service: service, audiences: a, state: s, health: h,
+	d := &delivery{cfg: cfg, bus: bus, service: service, audiences: a, state: s, health: h,
 		streams: map[source]*stream{}, schemas: map[source]schema{}, leaders: map[source]*stream{},
 		roster: roster{claims: map[wire.NodeID]string{}}}
+	s.read(func(saved *state) { d.floor = saved.Floor })
+	d.streams[inbox] = &stream{source: inbox, all: &client.Query{Filter: client.Filter{Select: client.Inbox}}, place: s.inboxPlace()}
+	return d
 }
 
 // load finds every stream by its latest fact, and returns the cursor to watch from.
@@ -56,16 +60,10 @@ func (d *delivery) load(ctx context.Context, status *client.Status) (cursor clie
 	d.rename(status)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if log := logOf(status); log != d.log {
-		d.log, d.me = log, status.ID
-		d.state.read(func(s *state) { d.floor = s.Floor })
-		for _, s := range d.streams {
-			s.after = 0
-		}
-	}
-	d.stream(inbox, &client.Query{Filter: client.Filter{Select: client.Inbox}})
+	d.me = status.ID
 	for _, s := range d.streams {
 		s.owes = s.owes || s.all != nil
+		s.watched, s.published = wire.ID{}, wire.ID{}
 	}
 	err = d.service.List(ctx, client.Query{Filter: client.Filter{Select: client.Broadcasts, Latest: true}}, func(b client.Batch) error {
 		for i := range b.Facts {
@@ -74,6 +72,7 @@ func (d *delivery) load(ctx context.Context, status *client.Status) (cursor clie
 		cursor = b.Cursor
 		return nil
 	})
+	d.watched = cursor
 	return cursor, err
 }
 
@@ -89,10 +88,12 @@ func (d *delivery) watch(ctx context.Context, after client.Cursor) error {
 			case s == nil:
 			case s.all == nil:
 				changed = append(changed, s)
-			case f.Cursor > s.after:
-				s.owes = s.owes || s.source == inbox || !d.pass(s, f)
+			default:
+				s.owes = !s.inStep() || !d.pass(s, f)
+				s.watched = f.ID
 			}
 		}
+		d.watched = b.Cursor
 		if b.CaughtUp {
 			d.floor = b.Cursor
 		}
@@ -172,13 +173,13 @@ func (d *delivery) learnSchema(from source, f *client.Fact) {
 func (d *delivery) stream(from source, all *client.Query) *stream {
 	s := d.streams[from]
 	if s == nil {
-		s = &stream{source: from, all: all, owes: all != nil, after: d.floor}
+		s = &stream{source: from, all: all, owes: all != nil, place: client.Place{Cursor: d.floor}}
 		d.streams[from] = s
 		d.state.read(func(saved *state) {
 			if cursor, ok := saved.Streams[from.String()]; ok {
-				s.after = cursor
+				s.place.Cursor = cursor
 			} else if all != nil {
-				saved.Streams[from.String()] = s.after
+				saved.Streams[from.String()] = d.floor
 			}
 		})
 	}
@@ -289,24 +290,27 @@ func (d *delivery) pass(s *stream, f *client.Fact) bool {
 	if s.source == inbox {
 		cdr = encodeMail(f)
 	}
-	if len(cdr) >= msg.HeaderSize && !d.write(s, cdr) {
+	next := s.place
+	fresh := next.Take(client.Batch{Facts: []client.Fact{*f}, Cursor: f.Cursor})
+	if len(fresh) > 0 && len(cdr) >= msg.HeaderSize && !d.write(s, cdr) {
 		return false
 	}
-	s.after, s.unsaved = f.Cursor, true
+	s.place, s.published, s.unsaved = next, f.ID, true
 	return true
 }
 
 // catchUp publishes from the store, for a short while so that others get their turn.
 func (d *delivery) catchUp(ctx context.Context, s *stream) error {
 	paused, began, query := errors.New("paused"), time.Now(), *s.all
-	query.After = s.after
+	query.After = s.place.Cursor
 	err := d.service.List(ctx, query, func(b client.Batch) error {
 		for i := range b.Facts {
 			if !d.pass(s, &b.Facts[i]) {
 				return paused
 			}
 		}
-		if s.after = b.Cursor; !b.CaughtUp && time.Since(began) > 2*reviewPeriod {
+		s.place.Cursor = b.Cursor
+		if !b.CaughtUp && time.Since(began) > 2*reviewPeriod {
 			return paused
 		}
 		return nil
@@ -321,19 +325,19 @@ func (d *delivery) catchUp(ctx context.Context, s *stream) error {
 func (d *delivery) checkpoint() {
 	type progress struct {
 		*stream
-		cursor client.Cursor
+		place  client.Place
 		writer Writer
 	}
 	var all []progress
 	d.mu.Lock()
-	log, floor, moved := d.log, d.floor, false
+	floor, moved := d.floor, false
 	for _, s := range d.streams {
 		if s.all == nil {
 			continue
 		}
-		p := progress{stream: s, cursor: s.after}
-		if !s.owes {
-			p.cursor = max(s.after, floor)
+		p := progress{stream: s, place: s.place}
+		if s.inStep() {
+			p.place.Cursor = d.watched
 		}
 		if s.unsaved {
 			p.writer, s.unsaved, moved = s.writer, false, true
@@ -346,18 +350,19 @@ func (d *delivery) checkpoint() {
 	}
 	cursors := map[string]client.Cursor{}
 	for _, p := range all {
-		if p.writer == nil || p.writer.Flush(d.audiences.settle) {
-			cursors[p.String()] = p.cursor
-			continue
+		switch {
+		case p.writer != nil && !p.writer.Flush(d.audiences.settle):
+			d.mu.Lock()
+			p.unsaved = true
+			d.mu.Unlock()
+		case p.source == inbox:
+			d.state.moveInbox(p.place)
+		default:
+			cursors[p.String()] = p.place.Cursor
 		}
-		d.mu.Lock()
-		p.unsaved = true
-		d.mu.Unlock()
 	}
 	d.state.change(func(s *state) {
-		if s.Log == log {
-			s.Floor = floor
-			maps.Copy(s.Streams, cursors)
-		}
+		s.Floor = floor
+		maps.Copy(s.Streams, cursors)
 	})
 }

@@ -12,20 +12,25 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 	"github.com/tines/tines/wire"
 )
 
-const maxStamps = 1024
+const (
+	maxStamps    = 1024
+	maxStateSize = 64 << 20
+	// inboxSuffix names a cursor file beside the state. The orders that it remembers
+	// are too many to write out again with every message.
+	inboxSuffix = ".inbox"
+)
 
-// state is what keeps a restart from skipping or repeating a message.
+// state is what keeps a restart from skipping or repeating a message. Its cursors may
+// be another log's, which the service takes as the beginning.
 type state struct {
-	// Log names the service's log, in which alone the cursors mean anything.
-	Log string `json:"log"`
 	// Streams is how far each has been published. One that is missing has no fact up to Floor.
 	Streams map[string]client.Cursor `json:"streams"`
 	Floor   client.Cursor            `json:"floor"`
@@ -42,6 +47,7 @@ type stateFile struct {
 
 	mu    sync.Mutex
 	state state
+	inbox client.Place
 	dirty bool
 }
 
@@ -52,6 +58,10 @@ func openState(path string) (*stateFile, error) {
 			return nil, err
 		}
 		path = filepath.Join(dir, "ros2.state")
+	}
+	// Refuse a device before a lock file is made beside it.
+	if err := smallfile.Check(path); err != nil {
+		return nil, fmt.Errorf("%w: state_path: %w", ErrConfig, err)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -73,10 +83,26 @@ func (f *stateFile) load() error {
 		return fmt.Errorf("another tines-ros2 is using %s: %w", f.path, err)
 	}
 	f.state = state{Streams: map[string]client.Cursor{}, Stamps: map[string]int64{}}
-	text, err := os.ReadFile(f.path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if err := f.loadState(); err != nil {
+		return err
+	}
+	var err error
+	if f.inbox, err = client.LoadPlace(f.path + inboxSuffix); err != nil {
+		return fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	// The first release kept the inbox among the streams.
+	f.inbox.Cursor = cmp.Or(f.inbox.Cursor, f.state.Streams[inbox.String()])
+	return nil
+}
+
+func (f *stateFile) loadState() error {
+	text, err := smallfile.ReadUpTo(f.path, maxStateSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case errors.Is(err, smallfile.ErrUnfit):
+		return fmt.Errorf("%w: state_path: %w", ErrConfig, err)
+	case err != nil:
 		return err
 	}
 	if json.Unmarshal(text, &f.state) != nil || f.state.Streams == nil || f.state.Stamps == nil {
@@ -97,18 +123,12 @@ func (f *stateFile) change(edit func(*state)) {
 	f.read(func(s *state) { edit(s); f.dirty = true })
 }
 
-func logOf(status *client.Status) string {
-	return fmt.Sprintf("%s/%04x", status.ID, wire.Lane(status.NextSeq))
+func (f *stateFile) inboxPlace() (p client.Place) {
+	f.read(func(*state) { p = f.inbox })
+	return p
 }
 
-// follow starts afresh if the service has another log than before.
-func (f *stateFile) follow(status *client.Status) {
-	f.change(func(s *state) {
-		if log := logOf(status); s.Log != log {
-			s.Log, s.Floor, s.Streams = log, 0, map[string]client.Cursor{}
-		}
-	})
-}
+func (f *stateFile) moveInbox(p client.Place) { f.change(func(*state) { f.inbox = p }) }
 
 func (s *state) stamp(publisher string, at int64) {
 	if s.Stamps[publisher] = at; len(s.Stamps) > maxStamps {
@@ -120,14 +140,16 @@ func (s *state) stamp(publisher string, at int64) {
 
 func (f *stateFile) save() (err error) {
 	var text []byte
+	var place client.Place
 	f.read(func(s *state) {
 		if f.dirty {
 			text, err = json.Marshal(s)
-			f.dirty = false
+			place, f.dirty = f.inbox, false
 		}
 	})
 	if text != nil {
-		if err = renameio.WriteFile(f.path, text, 0o600, renameio.WithTempDir(filepath.Dir(f.path))); err != nil {
+		err = errors.Join(place.Save(f.path+inboxSuffix), smallfile.Replace(f.path, text))
+		if err != nil {
 			f.change(func(*state) {})
 		}
 	}

@@ -47,12 +47,14 @@ func (m moment) after(other moment) bool {
 type stream struct {
 	source
 	newest moment
-	// owes says that there is something to publish: cdr, or else the facts after the cursor.
+	// owes says that there is something to publish: cdr, or else the facts after place.
 	owes bool
 	cdr  []byte
 	// all is nil on a stream of the latest, and otherwise finds its facts.
 	all   *client.Query
-	after client.Cursor
+	place client.Place
+	// watched is its last fact that the watch has shown, and published its last that went to ROS.
+	watched, published wire.ID
 
 	channel Channel
 	writer  Writer
@@ -64,6 +66,11 @@ type stream struct {
 	// unsaved says that it has published since the last checkpoint.
 	unsaved bool
 }
+
+// inStep says that the stream has published just what the watch has shown. Otherwise it
+// is behind, or has read ahead from the store, and only the store knows what comes next.
+// Orders always come from the store, since reading the inbox is what marks them as read.
+func (s *stream) inStep() bool { return !s.owes && s.watched == s.published && s.source != inbox }
 
 func (s *stream) close() {
 	if s.writer != nil {

@@ -95,6 +95,28 @@ class ClientTest(unittest.TestCase):
         self.assertEqual(base.message(id, wait=True).state, "delivered")
         self.assertEqual(list(rover.inbox(after=order.cursor, follow=False)), [])
 
+    def test_an_order_is_taken_once_whatever_its_cursor(self):
+        _, base = self.serve("base")
+        base.send("base", "task", "first", lifetime=600)
+        [order] = base.inbox(follow=False)
+        place = tines.Place()
+        self.assertTrue(place.take(order))
+        place = tines.Place(str(place) + "\r\n")
+        self.assertEqual(list(base.inbox(after=place.cursor, follow=False)), [])
+        self.assertFalse(place.take(order._replace(cursor="7")))
+        self.assertEqual(str(place), "7 " + order.id[:16])
+        self.assertTrue(place.take(order._replace(state=None)))
+
+    def test_a_place_is_bounded_and_reads_a_bare_cursor(self):
+        _, robot = self.serve()
+        order = robot.message(robot.send("r1", "task", "go", lifetime=600))
+        orders = [order._replace(id=f"{i:016x}" * 2) for i in range(4097)]
+        place = tines.Place("42\n")
+        self.assertEqual(place.cursor, "42")
+        self.assertTrue(all(map(place.take, orders)))
+        self.assertEqual([place.take(orders[1]), place.take(orders[0])], [False, True])
+        self.assertRaises(ValueError, tines.Place, "42 43")
+
     def test_mail_that_never_arrives(self):
         _, robot = self.serve()
         id = robot.send(STRANGER, "task", "go", lifetime=600)

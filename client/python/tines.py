@@ -12,18 +12,21 @@ Topics and payloads are given as str (UTF-8) or bytes. Ids and cursors are str.
 """
 # SPDX-License-Identifier: Apache-2.0
 
+import collections
 import json
 import math
 import os
+import re
 import socket
 from typing import Iterable, List, NamedTuple, Optional, Tuple, Union
 
-__all__ = ["Client", "Error", "Fact", "Stream", "Unavailable", "default_socket"]
+__all__ = ["Client", "Error", "Fact", "Place", "Stream", "Unavailable", "default_socket"]
 
 Data = Union[str, bytes, bytearray, memoryview]
 
 _SYSTEM_SOCKET = "/run/tines/sock"
 _MAX_MESSAGE = 1 << 20
+_REMEMBERED_ORDERS = 4096
 _DRAFT_OVERHEAD = 64  # the keys of one observation, or of a request
 
 
@@ -63,6 +66,35 @@ class Fact(NamedTuple):
     to_name: Optional[str]
     lifetime_ms: Optional[int]
     state: Optional[str]
+
+
+class Place:
+    """What a reader saves so as to get each order once: a cursor, and its last 4,096 orders.
+
+    A cursor alone is not enough, since an order can arrive again after the log is wiped
+    or restored. Save str(place). Place(text) reads that, a bare cursor, or "" for the beginning.
+    """
+
+    def __init__(self, text: str = ""):
+        cursor, *orders = text.lstrip("\ufeff").lower().split() or ["0"]
+        if not re.fullmatch("[0-9]+", cursor) or not all(re.fullmatch("[0-9a-f]{16}", id) for id in orders):
+            raise ValueError(f"{text[:40]!r} is not a saved place")
+        self.cursor = cursor
+        self._orders = collections.deque(orders, _REMEMBERED_ORDERS)
+
+    def __str__(self) -> str:
+        return " ".join([self.cursor, *self._orders])
+
+    def take(self, fact: Fact) -> bool:
+        """Moves past a fact. False means an order that has been taken before."""
+        self.cursor = fact.cursor
+        if fact.state != "ready":
+            return True
+        id = fact.id[:16]
+        if id in self._orders:
+            return False
+        self._orders.append(id)
+        return True
 
 
 def default_socket() -> str:
@@ -153,7 +185,7 @@ class Client:
         return Stream(self._send(request), after, follow)
 
     def inbox(self, topic: Data = "", *, after: Optional[str] = None, follow: bool = True) -> "Stream":
-        """Live mail for this robot. To act on each once, save its cursor with what you did."""
+        """Live mail for this robot. To act on each once, keep a Place, and save it with what you did."""
         return self.watch(topic, after=after, follow=follow, select="inbox")
 
     def status(self) -> dict:

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/tines/tines/client"
@@ -55,7 +51,8 @@ func inboxCommand() *cobra.Command {
 		Long: `List the live mail for this robot, in the order of its arrival.
 
 With --cursor-file each message is shown once, even if it came while nothing was
-reading. Mail that expired or is held back is shown by "tines list --mail".`,
+reading. The file remembers the last 4,096, in case a wiped log receives them again.
+Mail that expired or is held back is shown by "tines list --mail".`,
 		Example: `  tines inbox
   tines inbox task/ --follow --json --cursor-file inbox.cursor`,
 	})
@@ -94,7 +91,7 @@ func (r *reader) command(cmd *cobra.Command) *cobra.Command {
 	flags.StringVar(&r.query.Observer, "from", "", "only what this `ROBOT` wrote")
 	flags.BoolVar(&r.asHex, "hex", false, "print payloads as hex")
 	flags.TextVar(&r.query.After, "after", client.Cursor(0), "resume after the fact with this `CURSOR`")
-	flags.StringVar(&r.cursorFile, "cursor-file", "", "resume from the cursor in `FILE`, and keep it up to date")
+	flags.StringVar(&r.cursorFile, "cursor-file", "", "resume from the place saved in `FILE`, and keep it up to date")
 	cmd.MarkFlagsMutuallyExclusive("after", "cursor-file")
 	return withClient(cmd, r.run)
 }
@@ -104,11 +101,13 @@ func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args [
 	if q.Topic, err = r.prefix(args); err != nil {
 		return err
 	}
+	place := client.Place{Cursor: q.After}
 	if r.cursorFile != "" {
-		if q.After, err = readCursor(r.cursorFile); err != nil {
-			return err
+		if place, err = client.LoadPlace(r.cursorFile); err != nil {
+			return fmt.Errorf("%w: --cursor-file: %w", errUsage, err)
 		}
 	}
+	q.After = place.Cursor
 	q.FromNow = q.FromNow && q.After == 0
 	if r.mail {
 		q.Select = client.Mail
@@ -116,18 +115,17 @@ func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args [
 		q.Select = client.Everything
 	}
 	out.json, out.hex = out.json || r.json, r.asHex
-	saved := q.After
 	each := func(b client.Batch) error {
-		for i := range b.Facts {
-			if err := out.fact(&b.Facts[i]); err != nil {
+		facts := place.Take(b)
+		for i := range facts {
+			if err := out.fact(&facts[i]); err != nil {
 				return err
 			}
 		}
-		if err := out.Flush(); err != nil || r.cursorFile == "" || b.Cursor == saved {
+		if err := out.Flush(); err != nil || r.cursorFile == "" {
 			return err
 		}
-		saved = b.Cursor
-		return renameio.WriteFile(r.cursorFile, fmt.Appendln(nil, b.Cursor), 0o600)
+		return place.Save(r.cursorFile)
 	}
 	// An interrupt waits for the batch, so that the output and the cursor agree.
 	ctx, stop := interruptible(ctx)
@@ -142,18 +140,4 @@ func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args [
 		return err
 	}
 	return nil
-}
-
-func readCursor(path string) (c client.Cursor, err error) {
-	text, err := os.ReadFile(path)
-	if text = bytes.TrimSpace(text); errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-		return 0, nil
-	}
-	if err == nil {
-		err = c.UnmarshalText(text)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("%w: --cursor-file %s: %w", errUsage, path, err)
-	}
-	return c, nil
 }
