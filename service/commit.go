@@ -1,6 +1,10 @@
 package service
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/tines/tines"
+)
 
 // committer shares each sync among all who ask while the one before it runs.
 type committer struct {
@@ -38,8 +42,27 @@ func (s *Service) commitLoop() {
 		select {
 		case <-s.commits.kick:
 			c := s.commits.take()
-			c.err = s.log.Sync(s.log.Now())
+			c.err = s.syncLog()
 			close(c.done)
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Service) syncLog() error {
+	s.withRobot(s.robot.BeginSync)
+	err := s.log.Sync(s.log.Now())
+	s.withRobot(func(now tines.Tick) { s.robot.EndSync(now, err) })
+	return err
+}
+
+// flushLoop has a goroutine of its own, so that a slow sync delays no flush.
+func (s *Service) flushLoop() {
+	for {
+		select {
+		case <-s.flushes:
+			_ = s.log.Flush() // a failure shows in the log's Stats
 		case <-s.ctx.Done():
 			return
 		}

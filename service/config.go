@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
@@ -48,6 +48,7 @@ type Config struct {
 	Priorities     []PriorityRule  `json:"priorities,omitzero"`
 	Retention      []RetentionRule `json:"retention,omitzero"`
 	MaxFacts       int             `json:"max_facts,omitzero"`
+	MaxBytes       int64           `json:"max_bytes,omitzero"`
 	Copies         uint8           `json:"copies,omitzero"`
 	SyncIntervalMS uint32          `json:"sync_interval_ms,omitzero"`
 
@@ -67,35 +68,23 @@ type Classic struct {
 	PeerTimeWindowMS uint64        `json:"peer_time_window_ms,omitzero"`
 }
 
-// SignerRule says that topics under Prefix are believed only from these public keys.
-type SignerRule struct {
-	Prefix string       `json:"prefix"`
-	Keys   []client.Hex `json:"keys"`
-}
+// The rules that a config lists.
+type (
+	SignerRule    = robot.SignerRule
+	PriorityRule  = robot.PriorityRule
+	RetentionRule = robot.RetentionRule
+)
 
-// PriorityRule sends topics under Prefix before those of a lower level.
-type PriorityRule struct {
-	Prefix string `json:"prefix"`
-	Level  int8   `json:"level"`
-}
+// NameRule says which names ValidName accepts.
+const NameRule = robot.NameRule
 
-// RetentionRule says how much history to keep of each topic under Prefix.
-type RetentionRule struct {
-	Prefix          string `json:"prefix"`
-	Keep            int    `json:"keep,omitzero"`
-	KeepPerObserver int    `json:"keep_per_observer,omitzero"`
-	MaxAgeMS        uint64 `json:"max_age_ms,omitzero"`
-	KeepAll         bool   `json:"keep_all,omitzero"`
-}
+// ValidName reports whether a robot may have this name.
+func ValidName(name string) bool { return robot.ValidName(name) }
 
 // ErrConfig wraps every fault in a config.
 var ErrConfig = errors.New("invalid config")
 
-const (
-	defaultMaxFacts       = 2_000_000
-	defaultSyncIntervalMS = 5000
-	maxSocketPath         = 103
-)
+const maxSocketPath = 103
 
 // Validate reports the first fault, and names its key.
 func (c *Config) Validate() error {
@@ -110,7 +99,7 @@ func (c *Config) Validate() error {
 		key := fmt.Sprintf("%s[%d]", list, i)
 		require(len(p) <= wire.MaxTopic, key, "a prefix has at most 64 bytes")
 		require(!prefixes[[2]string{list, p}], key, fmt.Sprintf("a second rule for the prefix %q", p))
-		require(!strings.HasPrefix(p, ownPrefix), key, "topics under "+ownPrefix+" are the service's own")
+		require(!strings.HasPrefix(p, robot.OwnPrefix), key, "topics under "+robot.OwnPrefix+" are the service's own")
 		prefixes[[2]string{list, p}] = true
 		return key
 	}
@@ -120,6 +109,7 @@ func (c *Config) Validate() error {
 	require(c.Name == "" || ValidName(c.Name), "name", NameRule)
 	require(c.TrustedClock == "" || c.TrustedClock == "system" || c.TrustedClock == "never", "trusted_clock", `must be "system" or "never"`)
 	require(c.MaxFacts == 0 || c.MaxFacts >= 16, "max_facts", "must be at least 16")
+	require(c.MaxBytes == 0 || c.MaxBytes >= 64<<10, "max_bytes", "must be at least 65536")
 	require(c.KeyPath == "" || c.FleetKeys == nil, "fleet_keys", "cannot be given together with key_path")
 	require(c.FleetKeys == nil || len(c.FleetKeys) > 0, "fleet_keys", `is empty; a link without a key needs "open": true`)
 	require(c.SigningKey == nil || len(c.SigningKey) == ed25519.SeedSize, "signing_key", "must be 64 hex digits")
@@ -164,8 +154,6 @@ func (c Config) withDefaults() (Config, error) {
 	if host, _ := os.Hostname(); c.Name == "" && ValidName(host) {
 		c.Name = host
 	}
-	c.MaxFacts = cmp.Or(c.MaxFacts, defaultMaxFacts)
-	c.SyncIntervalMS = cmp.Or(c.SyncIntervalMS, defaultSyncIntervalMS)
 
 	all := append([]links.Config(nil), c.Links...)
 	if c.Transport == "bt" || c.Peer != nil {
@@ -176,7 +164,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Links = all
 	for i, l := range c.Links {
 		if len(l.Topics) > 0 { // names, keys and the learning of downtime must cross every link
-			c.Links[i].Topics = append([]string{ownPrefix}, l.Topics...)
+			c.Links[i].Topics = append([]string{robot.OwnPrefix}, l.Topics...)
 		}
 	}
 
@@ -214,4 +202,16 @@ func (c *Config) needsKeyFile() bool {
 		}
 	}
 	return false
+}
+
+func (c *Config) forRobot(id tines.NodeID, key ed25519.PrivateKey, version string) robot.Config {
+	rc := robot.Config{
+		ID: id, Key: key, Name: c.Name, Version: version, Robots: c.Robots, Signers: c.Signers, Sign: c.Sign, Identities: c.Identities,
+		Priorities: c.Priorities, Retention: c.Retention, MaxFacts: c.MaxFacts, MaxBytes: c.MaxBytes, Copies: c.Copies,
+		SyncInterval: robot.Milliseconds(uint64(c.SyncIntervalMS)),
+	}
+	if age := c.UnknownDowntimeAgeMS; age != nil {
+		rc.UnknownDowntimeAge = robot.Milliseconds(max(*age, 1)) // the robot takes 0 for its default
+	}
+	return rc
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/robot"
 )
 
 // Fleet is the plan of a folder with one config file for each machine.
@@ -152,6 +153,6 @@ func (f Fleet) member(name string) (m Member, seed client.Hex, err error) {
 	}
 	var key ed25519.PrivateKey
 	m.ID, key, err = c.identity()
-	m.PublicKey = publicKey(key)
+	m.PublicKey = robot.PublicKey(key)
 	return m, c.SigningKey, err
 }

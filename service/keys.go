@@ -11,10 +11,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/crypto/blake2s"
-
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/secure"
 )
 
@@ -70,7 +69,7 @@ func (c *Config) identity() (tines.NodeID, ed25519.PrivateKey, error) {
 	if c.NodeID != nil {
 		return *c.NodeID, key, nil
 	}
-	return idOfKey(publicKey(key)), key, nil
+	return robot.IDOfKey(robot.PublicKey(key)), key, nil
 }
 
 func newSeed() client.Hex {
@@ -84,14 +83,6 @@ func parseSeed(text []byte) (seed client.Hex) {
 		return nil
 	}
 	return seed
-}
-
-func publicKey(key ed25519.PrivateKey) []byte { return key[ed25519.SeedSize:] }
-
-// idOfKey gives a node its id, which then proves whose public key it is.
-func idOfKey(public []byte) tines.NodeID {
-	sum := blake2s.Sum256(public)
-	return tines.NodeID(sum[:16])
 }
 
 func readOrCreate(path string, create func(path string) error) (text []byte, created bool, err error) {

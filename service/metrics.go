@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/tines/tines/robot"
 )
 
 // MetricsAddr returns where the Prometheus endpoint listens, or "" if it is off.
@@ -57,12 +59,13 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 	gauge, counter := emitter(prometheus.GaugeValue), emitter(prometheus.CounterValue)
-	st := c.s.status(c.s.ctx)
+	st := c.s.status()
 
 	gauge("info", "This node.", 1, prometheus.Labels{"id": st.ID.String(), "name": st.Name, "version": st.Version})
 	gauge("boots", "Times that the log has been opened.", float64(st.Boots), nil)
 	gauge("facts", "Facts held.", float64(st.Stored), nil)
 	gauge("max_facts", "The bound on facts held.", float64(st.Store.MaxFacts), nil)
+	gauge("max_bytes", "The bound on the bytes of facts held.", float64(st.Store.MaxBytes), nil)
 	gauge("log_bytes", "Size of the log.", float64(st.Store.FileBytes), nil)
 	counter("log_written_bytes_total", "Bytes written to the log.", float64(st.Store.BytesWritten), nil)
 	counter("log_syncs_total", "Syncs of the log.", float64(st.Store.Syncs), nil)
@@ -75,7 +78,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for cause, n := range st.Drops {
 		counter("frames_dropped_total", "Frames that could not be used.", float64(n), prometheus.Labels{"cause": cause})
 	}
-	for _, state := range mailStates {
+	for _, state := range robot.MailStates() {
 		gauge("mail", "Messages held.", float64(st.Mail[state]), prometheus.Labels{"state": string(state)})
 	}
 	for _, l := range st.Links {

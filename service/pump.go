@@ -3,25 +3,22 @@ package service
 import (
 	"runtime"
 	"time"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/robot"
 )
 
-const (
-	// pollBurst is how many polls may pass before clients get a turn.
-	pollBurst = 16
-	// faultPause keeps a failing store from spinning the loop.
-	faultPause = 100 // ticks
-	// syncBacklog starts a sync early, so that a catch-up overlaps with its disk writes.
-	syncBacklog = 2 << 20
-)
+// pollBurst is how many polls may pass before clients get a turn.
+const pollBurst = 16
 
-// pump polls the node when it, a link or a write asks, and otherwise sleeps.
+// pump polls the robot when it, a link or a write asks, and otherwise sleeps.
 func (s *Service) pump() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for s.ctx.Err() == nil {
 		sleep := s.poll()
 		if sleep == 0 {
-			runtime.Gosched() // as in withSlice
+			runtime.Gosched() // as in pause
 			continue
 		}
 		timer.Reset(sleep)
@@ -34,27 +31,40 @@ func (s *Service) pump() {
 }
 
 func (s *Service) poll() (sleep time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now, before := s.log.Now(), s.node.LastCursor()
-	next := now
-	for i := 0; i < pollBurst && next <= now; i++ {
-		_, err := s.node.Poll(now)
-		s.takeEvents(now)
-		next = min(s.node.NextPoll(now), s.links.NextPoll())
-		if s.noteFault(err); err != nil {
-			next = max(next, now+faultPause)
+	s.withRobot(func(now tines.Tick) {
+		for range pollBurst {
+			s.robot.Poll(now)
+			now = s.log.Now() // the process may have been stopped for any time
+			s.pollAt = min(s.robot.NextPoll(now), s.links.NextPoll())
+			if s.pollAt > now {
+				sleep = robot.Milliseconds(uint64(s.pollAt - now))
+				return
+			}
+		}
+	})
+	return sleep
+}
+
+// keepHouse does all that runs on a timer.
+func (s *Service) keepHouse() {
+	ticker := time.NewTicker(s.robot.TidyInterval())
+	defer ticker.Stop()
+	for {
+		var met robot.Meetings
+		s.withRobot(func(now tines.Tick) {
+			for s.robot.Tidy(now) && s.ctx.Err() == nil {
+				now = s.pause()
+			}
+			if s.robot.MeetingsDue(now) {
+				met = s.robot.Meetings(now)
+			}
+		})
+		s.saveMeetings(met)
+		s.wake.raise() // timers stand still while the machine is suspended, but ticks do not
+		select {
+		case <-ticker.C:
+		case <-s.ctx.Done():
+			return
 		}
 	}
-	if s.trust.newKey {
-		s.trust.newKey, next = false, now
-		s.noteFault(s.node.ReviewNotices(now))
-	}
-	if s.node.LastCursor() != before {
-		s.announceChange()
-		if s.log.Stats().Unsynced > syncBacklog {
-			s.commits.request()
-		}
-	}
-	return milliseconds(uint64(max(next, now) - now))
 }

@@ -2,13 +2,13 @@ package service
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
+	"github.com/tines/tines/robot"
 )
 
 // obs is the body of a response that holds one fact.
@@ -16,19 +16,16 @@ type obs[T any] struct {
 	Obs *T `json:"obs"`
 }
 
-func (c *session) belief(req *client.Request) error {
+func (c *session) belief(req *client.Request) (err error) {
 	if req.Topic == nil {
-		return badRequest("topic: missing")
+		return robot.BadRequest("topic: missing")
 	}
 	var found *client.Fact
-	c.withNode(func(now tines.Tick) {
-		c.readCards(now)
-		if f, ok := c.believe(now, req); ok {
-			if found = new(c.present(&f)); found.State == client.Ready {
-				c.noteFault(c.node.Opened(found.ID))
-			}
-		}
-	})
+	q := client.Question{Topic: req.Topic, Exact: req.Exact, SelfFirst: req.SelfFirst}
+	c.withRobot(func(now tines.Tick) { found, err = c.robot.Belief(now, c.pause, q) })
+	if err != nil {
+		return err
+	}
 	if req.Detail || found == nil {
 		return reply(c, req.Kind, obs[client.Fact]{found})
 	}
@@ -40,45 +37,29 @@ func (c *session) belief(req *client.Request) error {
 	return reply(c, req.Kind, obs[brief]{&brief{found.ID, found.Topic, found.Payload}})
 }
 
-func (s *Service) believe(now tines.Tick, req *client.Request) (tines.Fact, bool) {
-	var policy tines.Policy = tines.LatestWins
-	if req.SelfFirst {
-		policy = tines.SelfFirst
-	}
-	if req.Exact {
-		return s.node.BeliefExact(now, req.Topic, policy)
-	}
-	// The node has a short cut for its stock policies.
-	if f, ok := s.node.Belief(now, req.Topic, policy); !ok || isOwn(req.Topic) || !isOwn(f.Topic) {
-		return f, ok
-	}
-	f, ok := s.node.Belief(now, req.Topic, ownFactsLast{policy})
-	return f, ok && !isOwn(f.Topic)
-}
-
-// ownFactsLast keeps the service's facts from answering for a prefix that covers them.
-type ownFactsLast struct{ tines.Policy }
-
-func (p ownFactsLast) Prefer(self tines.NodeID, candidate, best *tines.Fact) bool {
-	return !isOwn(candidate.Topic) && (isOwn(best.Topic) || p.Policy.Prefer(self, candidate, best))
+func (s *Service) status() (st client.Status) {
+	s.withRobot(func(now tines.Tick) { st = s.robot.Status(now, s.pause) })
+	return st
 }
 
 func (c *session) takeQueue() error {
 	var events client.Events
-	c.withNode(func(tines.Tick) { events, c.events.Events = c.events.Events, client.Events{} })
+	c.withRobot(func(tines.Tick) { events = c.robot.TakeEvents() })
 	return reply(c, client.KindEvents, events)
 }
 
 func (c *session) reportStatus(req *client.Request) error {
 	if req.Detail {
-		return reply(c, req.Kind, c.status(c.ctx))
+		return reply(c, req.Kind, c.status())
 	}
 	var brief struct {
 		ID      tines.NodeID `json:"id"`
 		NextSeq uint64       `json:"next_seq"`
 		Stored  int          `json:"stored"`
 	}
-	c.withNode(func(tines.Tick) { brief.ID, brief.NextSeq, brief.Stored = c.id, c.node.NextSeq(), c.node.Len() })
+	c.withRobot(func(tines.Tick) {
+		brief.ID, brief.NextSeq, brief.Stored = c.id, c.robot.Node().NextSeq(), c.robot.Node().Len()
+	})
 	return reply(c, req.Kind, brief)
 }
 
@@ -102,8 +83,8 @@ func (c *session) list() error {
 		Truncated    bool     `json:"truncated"`
 	}
 	all, total := []listed(nil), 0
-	c.scan(c.ctx, c.node.Next, func(f *tines.Fact) {
-		if isOwn(f.Topic) || f.Mail == tines.MailNotice {
+	keep := func(f *tines.Fact) {
+		if robot.IsOwn(f.Topic) || f.Mail == tines.MailNotice {
 			return
 		}
 		total++
@@ -119,7 +100,12 @@ func (c *session) list() error {
 			l.ObservedAt = new(f.ObservedAt)
 		}
 		all = slices.Insert(all[:min(len(all), maxListed-1)], i, l)
-	})
+	}
+	var err error
+	c.withRobot(func(now tines.Tick) { err = c.robot.Scan(now, c.pause, keep) })
+	if err != nil {
+		return err
+	}
 	size := overhead
 	for _, l := range all {
 		if size += overhead + 2*(len(l.Topic)+len(l.Payload)); size <= ipc.MaxMessage {
@@ -142,15 +128,14 @@ func (c *session) message(req *client.Request) error {
 	}
 	for {
 		var m *client.Fact
+		var err error
 		var changed <-chan struct{}
-		c.withNode(func(now tines.Tick) {
-			c.readCards(now)
-			if f, ok := c.node.Get(now, req.ID); ok && mailStates[f.Mail] != "" {
-				m, changed = new(c.present(&f)), c.nextChange()
-			}
+		c.withRobot(func(now tines.Tick) {
+			m, err = c.robot.Message(now, req.ID)
+			changed = c.nextMailChange()
 		})
-		if m == nil {
-			return refusal(client.NotFound, "no message %s is stored here", req.ID)
+		if err != nil {
+			return err
 		}
 		undecided := m.State == client.Waiting || m.State == client.HandedOn || m.State == client.Cancelling
 		if !req.Wait || !undecided || m.AgeMS > m.LifetimeMS {
@@ -158,7 +143,7 @@ func (c *session) message(req *client.Request) error {
 		}
 		select {
 		case <-changed:
-		case <-time.After(min(milliseconds(m.LifetimeMS-m.AgeMS), choresInterval) + time.Millisecond):
+		case <-time.After(min(robot.Milliseconds(m.LifetimeMS-m.AgeMS), c.robot.TidyInterval()) + time.Millisecond):
 		case <-ctx.Done():
 			return c.socket.Close()
 		}
@@ -166,15 +151,12 @@ func (c *session) message(req *client.Request) error {
 }
 
 func (c *session) cancel(req *client.Request) (err error) {
-	c.withNode(func(now tines.Tick) { err = c.node.Cancel(now, req.ID) })
-	if errors.Is(err, tines.ErrNotMine) {
-		return refusal(client.NotFound, "no message %s was sent from this robot", req.ID)
-	}
-	if c.wake.raise(); err == nil {
-		err = c.sync()
-	}
+	c.withRobot(func(now tines.Tick) { err = c.robot.Cancel(now, req.ID) })
 	if err != nil {
-		return c.writeFailure(err)
+		return err
+	}
+	if err := c.sync(); err != nil {
+		return c.robot.WriteFailure(err)
 	}
 	return c.message(req)
 }
@@ -183,7 +165,7 @@ func (c *session) resolveName(req *client.Request) (err error) {
 	var body struct {
 		ID tines.NodeID `json:"id"`
 	}
-	if c.withNode(func(now tines.Tick) { body.ID, err = c.resolve(now, req.Name) }); err != nil {
+	if c.withRobot(func(now tines.Tick) { body.ID, err = c.robot.Resolve(now, req.Name) }); err != nil {
 		return err
 	}
 	return reply(c, req.Kind, body)
@@ -193,7 +175,7 @@ func (c *session) claimName() (err error) {
 	var body struct {
 		Replaced []tines.NodeID `json:"replaced"`
 	}
-	if c.withNode(func(now tines.Tick) { body.Replaced, err = c.takeName(now) }); err == nil {
+	if c.withRobot(func(now tines.Tick) { body.Replaced, err = c.robot.TakeName(now) }); err == nil {
 		err = c.sync()
 	}
 	if err != nil {

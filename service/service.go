@@ -1,22 +1,23 @@
-// Package service runs a node as a daemon: a log on disk, links to other robots,
+// Package service runs a robot as a daemon: a log on disk, links to other robots,
 // and a Unix socket for applications, which package client speaks to.
 //
-// One lock guards the node and its links. Nothing that can wait, a client or a
-// client's sync, holds it.
+// One lock guards the robot and its links. Nothing that can wait, a client or a
+// sync, holds it.
 package service
 
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"io"
 	"log/slog"
-	"math"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/client"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/links"
@@ -44,21 +45,18 @@ type Service struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 	wake    signal
+	flushes signal
 	commits committer
 	metrics string // the address of the Prometheus endpoint
 	close   func() error
 
-	mu     sync.Mutex
-	node   *tines.Node
-	links  *mux.Mux
-	trust  *trust
-	roster roster
-	self   self
-	events eventQueue
-	losses losses
-	health health
-	// changed, if anyone waits, is closed when facts arrive or mail changes state.
-	changed chan struct{}
+	mu    sync.Mutex
+	robot *robot.Robot
+	links *mux.Mux
+	// pollAt is when the pump will next poll by itself.
+	pollAt tines.Tick
+	// mailChanged, if anyone waits, is closed when mail changes state.
+	mailChanged chan struct{}
 }
 
 // Start opens the log, the links and the socket, and serves until Close.
@@ -73,7 +71,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 	if opts.Clock == nil {
 		opts.Clock = logstore.SystemClock{AlwaysTrust: cfg.TrustedClock == "system", NeverTrust: cfg.TrustedClock == "never"}
 	}
-	s := &Service{cfg: cfg, opts: opts, wake: newSignal(), commits: committer{kick: newSignal()}}
+	s := &Service{cfg: cfg, opts: opts, wake: newSignal(), flushes: newSignal(), commits: committer{kick: newSignal()}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	var opened []io.Closer
 	defer func() {
@@ -94,7 +92,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.id, s.trust = id, newTrust(&cfg, id, key)
+	s.id = id
 	fleetKeys, err := cfg.fleetKeys(opts.Logger)
 	if err != nil {
 		return nil, err
@@ -103,7 +101,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 		return nil, err
 	}
 	opened = append(opened, s.links)
-	if err := s.startNode(); err != nil {
+	if err := s.startRobot(key); err != nil {
 		return nil, err
 	}
 	if err := s.serveMetrics(); err != nil {
@@ -115,36 +113,32 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 	s.close = sync.OnceValue(s.shutDown)
 	s.tasks.Go(s.pump)
 	s.tasks.Go(s.commitLoop)
+	s.tasks.Go(s.flushLoop)
 	s.tasks.Go(s.keepHouse)
 	opts.Logger.Info("serving", "name", cfg.Name, "id", id, "socket", cfg.SocketPath, "log", cfg.LogPath,
 		"facts", s.log.Report().Records, "boot", s.log.Report().Boots, "version", opts.Version)
 	return s, nil
 }
 
-func (s *Service) startNode() (err error) {
-	_, known := s.log.Downtime()
-	store := s.trust.screen(s.log)
-	s.health.hidden, s.health.downtimeUnknown = len(store.hidden), !known
-	cfg := tines.Config{
-		ID: s.id, FirstSeq: s.log.FirstSeq(), Store: store, Transport: s.links, Trust: s.trust, Auditor: &s.losses,
-		Copies: s.cfg.Copies, Priorities: s.cfg.priorities(), Retention: s.cfg.retention(), MaxFacts: s.cfg.MaxFacts,
-		DowntimeUnknown: !known, EventQueue: 4096,
-	}
-	if age := s.cfg.UnknownDowntimeAgeMS; age != nil {
-		cfg.UnknownDowntimeAge = milliseconds(max(*age, 1)) // the node takes 0 for its default
-	}
-	if s.node, err = tines.NewNode(cfg); err != nil {
+func (s *Service) startRobot(key ed25519.PrivateKey) (err error) {
+	s.robot, err = robot.New(s.log.Now(), s.cfg.forRobot(s.id, key, s.opts.Version), robot.Host{
+		Log: s.log, LogPath: s.cfg.LogPath, Transport: s.links, Links: s.linkStatus, Via: s.links.Via,
+		Date: s.opts.Clock.Wall, Logger: s.opts.Logger,
+	})
+	if err != nil {
 		return err
 	}
-	now := s.log.Now()
-	s.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) { s.trust.learnKey(&f.Observation) }))
-	s.trust.arriving = s.noteArrival
-	s.noteFault(s.node.ReviewNotices(now))
-	s.loadRoster(now)
-	s.introduce(now)
-	// On a full disk the service still starts, to serve reads and say what is wrong.
-	s.noteFault(s.node.Sync(now))
+	s.robot.Remember(s.loadMeetings())
+	// On a failing disk the service still starts, to serve reads and say what is wrong.
+	_ = s.syncLog()
 	return nil
+}
+
+func (s *Service) linkStatus() (all []client.Link) {
+	for _, l := range s.links.Status() {
+		all = append(all, client.Link(l))
+	}
+	return all
 }
 
 // ID returns the node's id.
@@ -159,45 +153,52 @@ func (s *Service) Close() error { return s.close() }
 func (s *Service) shutDown() error {
 	s.stop()
 	s.tasks.Wait()
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	now := s.log.Now()
-	s.notePeers()
-	s.saveMeetings(now)
-	return errors.Join(s.links.Close(), s.node.Sync(now), s.log.Close())
+	s.robot.Stop(now)
+	s.saveMeetings(s.robot.Meetings(now))
+	return errors.Join(s.links.Close(), s.syncLog(), s.log.Close())
 }
 
-// withNode runs f under the lock, then tells whoever cares of what it changed.
-func (s *Service) withNode(f func(now tines.Tick)) {
+// withRobot runs f under the lock, then sets going whatever that calls for.
+func (s *Service) withRobot(f func(now tines.Tick)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.node.LastCursor()
 	f(s.log.Now())
-	if s.node.LastCursor() != before {
-		s.announceChange()
+	s.followUp()
+}
+
+// pause is the robot.Pause. It lets in whoever waits, which a mutex alone does only
+// after a millisecond.
+func (s *Service) pause() tines.Tick {
+	s.followUp()
+	s.mu.Unlock()
+	runtime.Gosched()
+	s.mu.Lock()
+	return s.log.Now()
+}
+
+func (s *Service) followUp() {
+	now := s.log.Now()
+	if s.robot.Announce(now) && s.mailChanged != nil {
+		close(s.mailChanged)
+		s.mailChanged = nil
+	}
+	switch s.robot.Unsaved() {
+	case robot.Sync:
+		s.commits.request()
+	case robot.Flush:
+		s.flushes.raise()
+	}
+	if s.robot.NextPoll(now) < s.pollAt {
 		s.wake.raise()
 	}
 }
 
-// withSlice is withNode for one part of a long job. It lets in whoever waits,
-// which a mutex alone does only after a millisecond.
-func (s *Service) withSlice(f func(now tines.Tick)) {
-	s.withNode(f)
-	runtime.Gosched()
-}
-
-func (s *Service) announceChange() {
-	if s.changed != nil {
-		close(s.changed)
-		s.changed = nil
+func (s *Service) nextMailChange() <-chan struct{} {
+	if s.mailChanged == nil {
+		s.mailChanged = make(chan struct{})
 	}
-}
-
-func (s *Service) nextChange() <-chan struct{} {
-	if s.changed == nil {
-		s.changed = make(chan struct{})
-	}
-	return s.changed
+	return s.mailChanged
 }
 
 // signal is a wake-up that never blocks its sender, and is not lost.
@@ -210,17 +211,4 @@ func (s signal) raise() {
 	case s <- struct{}{}:
 	default:
 	}
-}
-
-type foldFunc func(*tines.Fact)
-
-func (f foldFunc) Step(fact *tines.Fact) { f(fact) }
-
-// milliseconds saturates.
-func milliseconds(ms uint64) time.Duration {
-	return time.Duration(min(ms, math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond
-}
-
-func hasPrefix(topic []byte, prefix string) bool {
-	return len(topic) >= len(prefix) && string(topic[:len(prefix)]) == prefix
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
 	"github.com/tines/tines/internal/jsonfile"
+	"github.com/tines/tines/robot"
 )
 
 // maxPending bounds the answers that one connection may have waiting for a sync.
@@ -82,7 +82,7 @@ func (c *session) handle(req *client.Request) error {
 	case client.KindTakeName:
 		return c.claimName()
 	}
-	return badRequest("kind: there is no request %.40q", req.Kind)
+	return robot.BadRequest("kind: there is no request %.40q", req.Kind)
 }
 
 // reply queues a response: its kind, then the fields of body.
@@ -130,17 +130,9 @@ func (c *session) untilHangup() (ctx context.Context, stop func()) {
 	}
 }
 
-func refusal(code client.Code, format string, args ...any) *client.Error {
-	return &client.Error{Message: fmt.Sprintf(format, args...), Code: code}
-}
-
-func badRequest(format string, args ...any) *client.Error {
-	return &client.Error{Message: "malformed request", Code: client.BadRequest, Detail: fmt.Sprintf(format, args...)}
-}
-
 func malformed(err error) *client.Error {
 	_, cause := jsonfile.Explain(err)
-	e := badRequest("%s", cause)
+	e := robot.BadRequest("%s", cause)
 	if notHex, ok := errors.AsType[client.HexError](err); ok {
 		e.Message = notHex.Error()
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tines/tines/internal/memnet"
 	"github.com/tines/tines/transport"
-	"github.com/tines/tines/transport/internal/memnet"
 	"github.com/tines/tines/transport/transporttest"
 	"github.com/tines/tines/wire"
 )

@@ -7,6 +7,7 @@ package secure
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tines/tines/transport"
@@ -101,11 +102,12 @@ func (l *Link) tend(now wire.Tick) {
 	for _, s := range l.offers {
 		l.tendOffer(s.offer)
 	}
-	for _, d := range l.dials {
-		l.tendDial(d, now)
+	// In a fixed order, so that a simulation is exact for its seed.
+	for _, i := range slices.Sorted(maps.Keys(l.dials)) {
+		l.tendDial(l.dials[i], now)
 	}
-	for _, p := range l.byID {
-		l.tendPeer(p, now)
+	for _, handle := range slices.Sorted(maps.Keys(l.byHandle)) {
+		l.tendPeer(l.byHandle[handle], now)
 	}
 }
 

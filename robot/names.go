@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"bytes"
@@ -35,47 +35,47 @@ func ValidName(name string) bool {
 }
 
 // readCards brings cards, labels and replacements up to date.
-func (s *Service) readCards(now tines.Tick) {
-	if !s.roster.stale {
+func (r *Robot) readCards(now tines.Tick) {
+	if !r.roster.stale {
 		return
 	}
-	s.roster.stale = false
-	ages := map[*robot]uint64{}
-	s.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
+	r.roster.stale = false
+	ages := map[*member]uint64{}
+	r.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
 		var c card
 		if string(f.Topic) != topicNode || f.Addressed || json.Unmarshal(f.Payload, &c) != nil {
 			return
 		}
 		// A robot has a latest card for each log that it has had, and the youngest counts.
-		r, age := s.roster.get(f.Observer), min(f.AgeMS, 1<<62)
+		m, age := r.roster.get(f.Observer), min(f.AgeMS, 1<<62)
 		if f.Uncertain {
 			age += uncertainCardMS
 		}
-		if best, seen := ages[r]; !seen || age < best {
-			ages[r], r.card, r.cardID = age, c.tidy(), f.ID
+		if best, seen := ages[m]; !seen || age < best {
+			ages[m], m.card, m.cardID = age, c.tidy(), f.ID
 		}
 	}))
-	byName := map[string][]*robot{}
-	for r := range ages {
-		if r.label, r.replaced = "", false; r.card.Name != "" {
-			name := strings.ToLower(r.card.Name)
-			byName[name] = append(byName[name], r)
+	byName := map[string][]*member{}
+	for m := range ages {
+		if m.label, m.replaced = "", false; m.card.Name != "" {
+			name := strings.ToLower(m.card.Name)
+			byName[name] = append(byName[name], m)
 		}
 	}
-	for _, r := range s.roster.robots {
-		if r.listed != "" && r.card.Name == "" { // a robot that says so itself has the better claim
-			if r.label, r.replaced = "", byName[strings.ToLower(r.listed)] != nil; !r.replaced {
-				r.label = r.listed
+	for _, m := range r.roster.members {
+		if m.listed != "" && m.card.Name == "" { // a robot that says so itself has the better claim
+			if m.label, m.replaced = "", byName[strings.ToLower(m.listed)] != nil; !m.replaced {
+				m.label = m.listed
 			}
 		}
 	}
 	for _, namesakes := range byName {
-		for _, r := range namesakes {
-			r.replaced = slices.ContainsFunc(namesakes, func(other *robot) bool {
-				return other.card.Claim > r.card.Claim && slices.Contains(other.card.Replaces, r.id)
+		for _, m := range namesakes {
+			m.replaced = slices.ContainsFunc(namesakes, func(other *member) bool {
+				return other.card.Claim > m.card.Claim && slices.Contains(other.card.Replaces, m.id)
 			})
 		}
-		if holders := slices.DeleteFunc(namesakes, func(r *robot) bool { return r.replaced }); len(holders) == 1 {
+		if holders := slices.DeleteFunc(namesakes, func(m *member) bool { return m.replaced }); len(holders) == 1 {
 			holders[0].label = holders[0].card.Name
 		}
 	}
@@ -95,15 +95,15 @@ func (c card) tidy() card {
 
 // label returns a robot's name, or "". It needs readCards first.
 func (r *roster) label(id tines.NodeID) string {
-	if known := r.robots[id]; known != nil {
+	if known := r.members[id]; known != nil {
 		return known.label
 	}
 	return ""
 }
 
-func (r *roster) sorted(keep func(*robot) bool) []*robot {
-	all := slices.DeleteFunc(slices.Collect(maps.Values(r.robots)), func(r *robot) bool { return !keep(r) })
-	slices.SortFunc(all, func(a, b *robot) int {
+func (r *roster) sorted(keep func(*member) bool) []*member {
+	all := slices.DeleteFunc(slices.Collect(maps.Values(r.members)), func(m *member) bool { return !keep(m) })
+	slices.SortFunc(all, func(a, b *member) int {
 		return cmp.Or(compareNames(a.name(), b.name()), bytes.Compare(a.id[:], b.id[:]))
 	})
 	return all
@@ -115,19 +115,19 @@ func compareNames(a, b string) int {
 	return cmp.Or(cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
-func (s *Service) namesakes(now tines.Tick, name string) []*robot {
-	s.readCards(now)
-	return s.roster.sorted(func(r *robot) bool { return name != "" && strings.EqualFold(r.name(), name) })
+func (r *Robot) namesakes(now tines.Tick, name string) []*member {
+	r.readCards(now)
+	return r.roster.sorted(func(m *member) bool { return name != "" && strings.EqualFold(m.name(), name) })
 }
 
-// resolve takes an id, a name, or the start of a known id.
-func (s *Service) resolve(now tines.Tick, name string) (id tines.NodeID, err error) {
+// Resolve takes an id, a name, or the start of a known id.
+func (r *Robot) Resolve(now tines.Tick, name string) (id tines.NodeID, err error) {
 	if id.UnmarshalText([]byte(name)) == nil {
 		return id, nil
 	}
-	found := slices.DeleteFunc(s.namesakes(now, name), func(r *robot) bool { return r.replaced })
+	found := slices.DeleteFunc(r.namesakes(now, name), func(m *member) bool { return m.replaced })
 	if len(found) == 0 && len(name) >= minIDPrefix {
-		found = s.roster.sorted(func(r *robot) bool { return strings.HasPrefix(r.id.String(), strings.ToLower(name)) })
+		found = r.roster.sorted(func(m *member) bool { return strings.HasPrefix(m.id.String(), strings.ToLower(name)) })
 	}
 	switch len(found) {
 	case 0:
@@ -136,8 +136,8 @@ func (s *Service) resolve(now tines.Tick, name string) (id tines.NodeID, err err
 		return found[0].id, nil
 	}
 	var candidates []string
-	for _, r := range found[:min(len(found), 16)] {
-		candidates = append(candidates, fmt.Sprint(r.id))
+	for _, m := range found[:min(len(found), 16)] {
+		candidates = append(candidates, fmt.Sprint(m.id))
 	}
 	return id, refusal(client.Ambiguous, "%q is ambiguous: it could be %s; use an id, or run `tines take-name` on the robot that should have the name",
 		name, strings.Join(candidates, " or "))

@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"fmt"
@@ -20,30 +20,30 @@ type eventQueue struct {
 	dropped map[string]uint64
 }
 
-func (s *Service) takeEvents(now tines.Tick) {
-	q := &s.events
-	for e, ok := s.node.NextEvent(); ok; e, ok = s.node.NextEvent() {
+func (r *Robot) takeEvents(now tines.Tick) {
+	q := &r.events
+	for e, ok := r.node.NextEvent(); ok; e, ok = r.node.NextEvent() {
 		switch e.Kind {
 		case tines.Delivered:
 			q.Events.Events = appendLatest(q.Events.Events, client.Confirmation{ID: e.ID, Peer: e.Peer})
 		case tines.Joined, tines.Left:
 			joined := e.Kind == tines.Joined
 			q.Contacts = appendLatest(q.Contacts, client.Contact{Peer: e.Peer, Joined: joined})
-			r, message := s.roster.get(e.Peer), "peer out of range"
-			if s.roster.unsaved = true; joined {
-				r.met, message = moment{tick: int64(now), known: true}, "peer in range"
+			m, message := r.roster.get(e.Peer), "peer out of range"
+			if r.roster.unsaved = true; joined {
+				m.met, message = moment{tick: int64(now), known: true}, "peer in range"
 			}
-			s.readCards(now)
-			s.opts.Logger.Info(message, "peer", e.Peer, "name", r.name())
+			r.readCards(now)
+			r.host.Logger.Info(message, "peer", e.Peer, "name", m.name())
 		case tines.MailChanged:
-			s.announceChange()
+			r.waiting.mailChanged = true
 		case tines.Dropped:
 			q.drop(e)
 			switch e.Reason {
 			case tines.OwnID:
-				s.health.twin.note(now)
+				r.health.twin.note(now)
 			case tines.Untrusted:
-				s.health.untrusted.note(now)
+				r.health.untrusted.note(now)
 			}
 		}
 	}
@@ -80,4 +80,10 @@ func appendLatest[T any](queue []T, v T) []T {
 		queue = append(queue[:0], queue[maxEvents/2:]...)
 	}
 	return append(queue, v)
+}
+
+// TakeEvents returns what has happened since it was last called.
+func (r *Robot) TakeEvents() (events client.Events) {
+	events, r.events.Events = r.events.Events, client.Events{}
+	return events
 }

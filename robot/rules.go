@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"github.com/tines/tines"
@@ -28,7 +28,7 @@ func (c *Config) retention() []tines.Retention {
 	}
 	for _, r := range c.Retention {
 		all = append(all, tines.Retention{
-			Prefix: []byte(r.Prefix), Keep: r.Keep, KeepPerObserver: r.KeepPerObserver, MaxAge: milliseconds(r.MaxAgeMS), KeepAll: r.KeepAll,
+			Prefix: []byte(r.Prefix), Keep: r.Keep, KeepPerObserver: r.KeepPerObserver, MaxAge: Milliseconds(r.MaxAgeMS), KeepAll: r.KeepAll,
 		})
 	}
 	return append(all,

@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"slices"
@@ -17,14 +17,14 @@ type losses struct {
 }
 
 func (l *losses) Trimmed(topic []byte) {
-	if !isOwn(topic) {
+	if !IsOwn(topic) {
 		l.trimmed++
 		l.of(topic).Trimmed++
 	}
 }
 
 func (l *losses) Refused(topic []byte) {
-	if !isOwn(topic) {
+	if !IsOwn(topic) {
 		l.refused++
 		l.of(topic).Refused++
 	}

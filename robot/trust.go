@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"bytes"
@@ -9,7 +9,6 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/store"
-	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/wire"
 )
 
@@ -35,37 +34,40 @@ type trust struct {
 	message []byte
 }
 
-func newTrust(c *Config, id tines.NodeID, key ed25519.PrivateKey) *trust {
-	return &trust{key: key, rules: c.Signers, sign: c.Sign, pinned: c.Identities,
-		announced: map[tines.NodeID][]client.Hex{id: {publicKey(key)}}, arriving: func(*tines.Observation) {}}
+func newTrust(c *Config) *trust {
+	t := &trust{key: c.Key, rules: c.Signers, sign: c.Sign, pinned: c.Identities,
+		announced: map[tines.NodeID][]client.Hex{}, arriving: func(*tines.Observation) {}}
+	if c.Key != nil {
+		t.announced[c.ID] = []client.Hex{PublicKey(c.Key)}
+	}
+	return t
 }
 
 // signers returns the keys that a topic is believed from, or nil for anyone.
 func (t *trust) signers(topic []byte) (keys []client.Hex) {
 	longest := -1
 	for _, r := range t.rules {
-		if len(r.Prefix) > longest && hasPrefix(topic, r.Prefix) && !isOwn(topic) {
+		if len(r.Prefix) > longest && hasPrefix(topic, r.Prefix) && !IsOwn(topic) {
 			longest, keys = len(r.Prefix), r.Keys
 		}
 	}
 	return keys
 }
 
-// mayWrite reads only the config, so it needs no lock.
 func (t *trust) mayWrite(topic []byte) bool {
 	keys := t.signers(topic)
-	return keys == nil || hasKey(keys, publicKey(t.key))
+	return keys == nil || hasKey(keys, PublicKey(t.key))
 }
 
 func (t *trust) Sign(o *tines.Observation, must bool) {
-	asked := slices.ContainsFunc(t.sign, func(prefix string) bool { return hasPrefix(o.Topic, prefix) }) && !isOwn(o.Topic)
-	if must || asked || hasKey(t.signers(o.Topic), publicKey(t.key)) {
+	asked := slices.ContainsFunc(t.sign, func(prefix string) bool { return hasPrefix(o.Topic, prefix) }) && !IsOwn(o.Topic)
+	if must || asked || hasKey(t.signers(o.Topic), PublicKey(t.key)) {
 		o.Signature = tines.Signature{Version: signatureVersion, Algo: wire.AlgoEd25519, Bytes: ed25519.Sign(t.key, t.signed(o))}
 	}
 }
 
 func (t *trust) Verify(o *tines.Observation) bool {
-	if isOwn(o.Topic) {
+	if IsOwn(o.Topic) {
 		t.learnKey(o)
 		t.arriving(o)
 	}
@@ -93,9 +95,9 @@ func (t *trust) learnKey(o *tines.Observation) {
 	switch {
 	case string(o.Topic) != topicKey || len(o.Payload) != ed25519.PublicKeySize || hasKey(keys, o.Payload):
 		return
-	case idOfKey(o.Payload) == o.Observer:
+	case IDOfKey(o.Payload) == o.Observer:
 		t.announced[o.Observer] = []client.Hex{bytes.Clone(o.Payload)}
-	case len(keys) == 0 || idOfKey(keys[0]) != o.Observer: // a proven key has no rival
+	case len(keys) == 0 || IDOfKey(keys[0]) != o.Observer: // a proven key has no rival
 		t.announced[o.Observer] = append(keys[max(len(keys)+1-maxKeysOfRobot, 0):], bytes.Clone(o.Payload))
 	}
 	t.newKey = true
@@ -131,11 +133,11 @@ func hasKey(keys []client.Hex, key []byte) bool {
 // screened hides the records that were stored before a signer rule forbade them.
 // They stay in the log, so a mistake in the config loses nothing.
 type screened struct {
-	*logstore.Log
+	Log
 	hidden map[store.Key]bool
 }
 
-func (t *trust) screen(s *logstore.Log) screened {
+func (t *trust) screen(s Log) screened {
 	out := screened{s, map[store.Key]bool{}}
 	var r store.Record
 	for key, ok := s.Next(0); ok && len(t.rules) > 0; key, ok = s.Next(key) {

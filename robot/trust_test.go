@@ -1,4 +1,4 @@
-package service
+package robot
 
 import (
 	"crypto/ed25519"
@@ -9,14 +9,14 @@ import (
 )
 
 func testTrust(rules ...SignerRule) (*trust, tines.NodeID) {
-	key := ed25519.NewKeyFromSeed(newSeed())
-	id := idOfKey(publicKey(key))
-	return newTrust(&Config{Signers: rules}, id, key), id
+	_, key, _ := ed25519.GenerateKey(nil)
+	id := IDOfKey(PublicKey(key))
+	return newTrust(&Config{ID: id, Key: key, Signers: rules}), id
 }
 
 func TestSignatureCoversAllButTheAge(t *testing.T) {
 	base, id := testTrust()
-	r, to := testTrust(SignerRule{Prefix: "task", Keys: []client.Hex{publicKey(base.key)}})
+	r, to := testTrust(SignerRule{Prefix: "task", Keys: []client.Hex{PublicKey(base.key)}})
 	order := tines.Observation{Observer: id, Seq: 1, Topic: []byte("task"), Payload: []byte("go"), Addressed: true, To: to, LifetimeMS: 5}
 	base.Sign(&order, true)
 	if order.AgeMS += 3; !r.Verify(&order) {
@@ -48,7 +48,7 @@ func TestNoticesNeedTheRightKey(t *testing.T) {
 	carrier, _ := testTrust()
 	for _, announcer := range []*trust{rogue, base, recipient, rogue} {
 		for _, id := range []tines.NodeID{from, to} {
-			carrier.Verify(&tines.Observation{Observer: id, Topic: []byte(topicKey), Payload: publicKey(announcer.key)})
+			carrier.Verify(&tines.Observation{Observer: id, Topic: []byte(topicKey), Payload: PublicKey(announcer.key)})
 		}
 	}
 	order := tines.Observation{Observer: from, Addressed: true, To: to}

@@ -1,11 +1,10 @@
-// Package memnet is a network in memory, for testing links that wrap others.
+// Package memnet is a network in memory, for testing links that wrap others, and whole robots.
 package memnet
 
 import (
 	"slices"
 
 	"github.com/tines/tines/transport"
-	"github.com/tines/tines/transport/internal/events"
 	"github.com/tines/tines/wire"
 )
 
@@ -40,7 +39,7 @@ type Port struct {
 
 	net    *Net
 	host   transport.Host
-	events events.Queue
+	events []transport.Event
 	closed bool
 }
 
@@ -95,7 +94,7 @@ func (n *Net) Deliver() {
 
 func (p *Port) push(kind transport.EventKind, addr transport.Addr, frame []byte) {
 	if !p.closed {
-		p.events.Push(kind, addr, frame)
+		p.events = append(p.events, transport.Event{Kind: kind, Addr: addr, Frame: frame})
 		p.host.Wake()
 	}
 }
@@ -131,11 +130,19 @@ func (p *Port) Identify(addr transport.Addr) (wire.NodeID, bool) {
 
 // Close drops what the port has not reported.
 func (p *Port) Close() error {
-	p.closed, p.events = true, events.Queue{}
+	p.closed, p.events = true, nil
 	return nil
 }
 
-func (p *Port) Poll() (transport.Event, bool)            { return p.events.Pop() }
+// Poll returns the oldest event.
+func (p *Port) Poll() (e transport.Event, ok bool) {
+	if len(p.events) == 0 {
+		return e, false
+	}
+	e, p.events = p.events[0], p.events[1:]
+	return e, true
+}
+
 func (p *Port) MTU(transport.Addr) int                   { return p.net.MTU }
 func (p *Port) Profile(transport.Addr) transport.Profile { return transport.Profile{Rate: p.net.Rate} }
 func (p *Port) NextPoll() wire.Tick                      { return wire.Never }
