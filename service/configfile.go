@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/tines/tines/internal/jsonfile"
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 )
 
 // LoadConfig reads and validates a config file.
 func LoadConfig(path string) (Config, error) {
-	f, err := os.Open(path)
+	f, err := smallfile.Open(path)
 	if err != nil {
 		return Config{}, fmt.Errorf("%w: %w", ErrConfig, err)
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/jsonfile"
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/secure"
 )
@@ -21,12 +23,14 @@ import (
 const identitySuffix = ".identity"
 
 // WriteFleetKey writes a new fleet key to a file, which must not exist.
-func WriteFleetKey(path string) error {
-	text, err := secure.NewKey().MarshalText()
-	if err != nil {
-		return err
+func WriteFleetKey(path string) error { return writeKeys(path, secure.NewKey()) }
+
+func writeKeys(path string, keys ...secure.Key) error {
+	var text []byte
+	for _, key := range keys {
+		text = fmt.Appendf(text, "%x\n", key[:])
 	}
-	return createSecret(path, append(text, '\n'))
+	return createSecret(path, text)
 }
 
 // readFleetKeys reads a key file, and first makes one if there is none.
@@ -79,14 +83,17 @@ func newSeed() client.Hex {
 }
 
 func parseSeed(text []byte) (seed client.Hex) {
-	if seed.UnmarshalText(bytes.TrimSpace(text)) != nil || len(seed) != ed25519.SeedSize {
+	if seed.UnmarshalText(bytes.TrimSpace(jsonfile.UTF8(text))) != nil || len(seed) != ed25519.SeedSize {
 		return nil
 	}
 	return seed
 }
 
 func readOrCreate(path string, create func(path string) error) (text []byte, created bool, err error) {
-	if text, err = os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+	text, err = smallfile.Read(path)
+	if errors.Is(err, smallfile.ErrUnfit) {
+		return nil, false, fmt.Errorf("%w: %w", ErrConfig, err)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return text, false, err
 	}
 	// Another service that shares the file may get there first.
@@ -94,7 +101,7 @@ func readOrCreate(path string, create func(path string) error) (text []byte, cre
 		return nil, false, err
 	}
 	created = err == nil
-	text, err = os.ReadFile(path)
+	text, err = smallfile.Read(path)
 	return text, created, err
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,21 +20,30 @@ func fleetCommand() *cobra.Command {
 		Long: `Write one config file for each machine of a fleet. Each holds the fleet key and
 that machine's name and identity, so it is the only file to copy. Keep them secret.
 
-Run it again to add machines: it reuses DIR/fleet.key and the signers, and changes
-no file. Give --common each time.`,
+Run it again to add machines, with the same --common: they get the same key and
+signers. A lost DIR/fleet.key is recovered from the machines' files.
+
+--signer and --common also reach the files that are there, which keep their
+identities, comments and other settings. Nothing is ever taken out of a file. If one
+has another value for a setting, choose with --on-conflict.`,
 		Example: `  tines fleet mine base --robots 13
-  tines fleet mine base scout hauler --common lora.json --signer task/=base`,
+  tines fleet mine base scout hauler --common lora.json --signer task/=base
+  tines fleet mine --signer update/=base`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	robots := cmd.Flags().Uint8("robots", 0, "add `N` machines, named r1 to rN")
-	common := cmd.Flags().String("common", "", "start every config from the one in `FILE` (links, retention and so on)")
+	common := cmd.Flags().String("common", "", "give every machine the settings in `FILE` (links, retention and so on)")
 	signers := cmd.Flags().StringArray("signer", nil, "believe a prefix only from a machine, as `PREFIX=NAME`; may be repeated")
+	onConflict := cmd.Flags().String("on-conflict", "", "where a file differs from --common or --signer, `keep` its value or replace it")
 	return withPrinter(cmd, func(out *printer, args []string) (err error) {
-		fleet := service.Fleet{Dir: args[0], Names: args[1:], Signers: map[string][]string{}}
+		fleet := service.Fleet{Dir: args[0], Names: args[1:], Signers: map[string][]string{}, OnConflict: service.Conflict(*onConflict)}
+		if !slices.Contains([]service.Conflict{service.RefuseConflict, service.KeepEdits, service.ReplaceEdits}, fleet.OnConflict) {
+			return fmt.Errorf("%w: --on-conflict is keep or replace", errUsage)
+		}
 		for i := range int(*robots) {
 			fleet.Names = append(fleet.Names, fmt.Sprint("r", i+1))
 		}
-		if len(fleet.Names) == 0 {
+		if len(fleet.Names) == 0 && len(*signers) == 0 && *common == "" {
 			return fmt.Errorf("%w: name the machines, or give --robots", errUsage)
 		}
 		for _, rule := range *signers {
@@ -53,11 +63,11 @@ no file. Give --common each time.`,
 			return err
 		}
 		for _, m := range members {
-			_ = emit(out, m, fmt.Sprintf("%s  %s  %s", m.ID, map[bool]string{true: "wrote", false: "kept "}[m.Created], m.Path))
+			_ = emit(out, m, memberText(m))
 		}
 		if !out.json {
 			fmt.Fprint(out, `
-Copy each file to its machine. With the package installed:
+Copy each new or changed file to its machine. With the package installed:
   sudo install -m 640 -g tines NAME.json /etc/tines/config.json && sudo systemctl restart tines
 Without it:
   tines serve --config NAME.json
@@ -65,6 +75,20 @@ Without it:
 		}
 		return nil
 	})
+}
+
+func memberText(m service.Member) string {
+	verb, notes := "kept ", ""
+	if m.Created || len(m.Updated) > 0 {
+		verb = "wrote"
+	}
+	if len(m.Updated) > 0 {
+		notes += "  (changed " + strings.Join(m.Updated, ", ") + ")"
+	}
+	if len(m.Differs) > 0 {
+		notes += "  (still differs in " + strings.Join(m.Differs, ", ") + ")"
+	}
+	return fmt.Sprintf("%s  %s  %s%s", m.ID, verb, m.Path, notes)
 }
 
 func keygenCommand() *cobra.Command {

@@ -26,12 +26,12 @@ const (
 // Read decodes a config, which may have comments and trailing commas but no unknown
 // key. It also returns the text as standard JSON.
 func Read[T any](r io.Reader) (v T, text []byte, err error) {
-	text, err = io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxSize+1))
+	text, err = io.ReadAll(io.LimitReader(transform.NewReader(r, decoder()), maxSize+1))
 	switch {
 	case err != nil:
 		return v, nil, err
 	case len(text) > maxSize || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxNesting:
-		return v, nil, fmt.Errorf("the file is over 1 MiB, or has over %d lists and objects", maxNesting)
+		return v, nil, fmt.Errorf("the file is over the limit of 1 MiB, or has over %d lists and objects", maxNesting)
 	case len(bytes.TrimSpace(text)) == 0:
 		return v, nil, errors.New("the file is empty; the shortest config is {}")
 	}
@@ -45,6 +45,14 @@ func Read[T any](r io.Reader) (v T, text []byte, err error) {
 	}
 	return v, text, nil
 }
+
+// UTF8 returns a copy of a file's text as Read sees it, whatever its byte order mark.
+func UTF8(text []byte) []byte {
+	text, _, _ = transform.Bytes(decoder(), text) // bad characters are replaced, so it cannot fail
+	return text
+}
+
+func decoder() transform.Transformer { return unicode.BOMOverride(encoding.Nop.NewDecoder()) }
 
 // Explain words a decoding error for someone who has not seen our Go types.
 func Explain(err error) (offset int64, cause string) {
