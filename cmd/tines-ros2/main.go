@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 	"github.com/tines/tines/ros2"
 	"github.com/tines/tines/ros2/cyclone"
 )
@@ -84,7 +85,7 @@ func loadConfig(path string) (ros2.Config, error) {
 	if path == "" {
 		return ros2.Config{}, nil
 	}
-	f, err := os.Open(path)
+	f, err := smallfile.Open(path)
 	if err != nil {
 		return ros2.Config{}, fmt.Errorf("%w: %w", ros2.ErrConfig, err)
 	}

@@ -15,6 +15,7 @@ func TestCommandLine(t *testing.T) {
 		{"--check --config ../../ros2/deploy/ros2.json --ros-args -r __node:=x", 0, "domain 7, this machine only\n/odom: latest, priority -1, at most 0.5 a second\n"},
 		{"--check --config missing.json", 2, "missing.json"},
 		{"--check --config main.go", 2, "main.go: bad config: line"},
+		{"--check --config /dev/zero", 2, "not a regular file"},
 		{"--check --confg x", 2, "unknown flag"},
 	} {
 		var out strings.Builder

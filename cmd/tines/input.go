@@ -3,12 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 	"github.com/tines/tines/wire"
 )
 
@@ -56,9 +56,9 @@ func (in *input) draftOf(args []string, stdin io.Reader) (client.Draft, error) {
 		return in.draft(args[0], args[1])
 	}
 	if in.file != "-" {
-		f, err := os.Open(in.file)
+		f, err := smallfile.Open(in.file)
 		if err != nil {
-			return client.Draft{}, fmt.Errorf("%w: %w", errUsage, err)
+			return client.Draft{}, fmt.Errorf("%w: --file: %w", errUsage, err)
 		}
 		defer f.Close()
 		stdin = f

@@ -26,7 +26,8 @@ ROBOT is a name, an id, or the first 6 or more digits of a known id.`,
 		Args: cobra.RangeArgs(2, 3),
 	}
 	in.define(cmd)
-	lifetime := cmd.Flags().Duration("lifetime", time.Hour, "how long the message may be acted on, such as 90s or 48h")
+	var lifetime time.Duration
+	durationVar(cmd.Flags(), &lifetime, "lifetime", time.Hour, "how long the message may be acted on, such as 90s or 2d")
 	copies := cmd.Flags().String("copies", "", "how many carriers may hold it: `N` from 1 to 254, or flood (default: the service's)")
 	wait := cmd.Flags().Bool("wait", false, "wait until it is delivered, or exit with 5 when its lifetime is over")
 	return withClient(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
@@ -34,10 +35,10 @@ ROBOT is a name, an id, or the first 6 or more digits of a known id.`,
 		if err != nil {
 			return err
 		}
-		if *lifetime < time.Millisecond || args[0] == "" {
+		if lifetime < time.Millisecond || args[0] == "" {
 			return fmt.Errorf("%w: a message needs a recipient, and a --lifetime of at least 1ms", errUsage)
 		}
-		d := client.Letter(args[0], *lifetime, content.Topic, content.Payload)
+		d := client.Letter(args[0], lifetime, content.Topic, content.Payload)
 		if d.Copies, err = parseCopies(*copies); err != nil {
 			return err
 		}
@@ -77,13 +78,15 @@ func messageCommand() *cobra.Command {
   handed on     a carrier has it
   delivered     the recipient's receipt has come back
   unconfirmed   its lifetime ended with no receipt; it may still become delivered
-  cancelling    cancelled, with no answer yet; then cancelled in time, or too late`,
+  cancelling    cancelled, with no answer yet; then cancelled in time, or too late
+
+` + idHelp,
 		Example: "  tines message 5f0c3e0d9a4b7c21e86f1d2a3b4c5d6e --wait",
 		Args:    cobra.ExactArgs(1),
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait until it is delivered, or exit with 5 when it will not be confirmed in time")
 	return withClient(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		id, err := parseID(args[0])
+		id, err := findMessage(ctx, c, args[0])
 		if err != nil {
 			return err
 		}
@@ -102,13 +105,13 @@ func cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cancel ID",
 		Short:   "Withdraw a message that was sent from here",
-		Long:    "Withdraw a message that was sent from here. The exit code is 5 if that is known to be too late.",
-		Example: "  tines cancel 5f0c3e0d9a4b7c21e86f1d2a3b4c5d6e --wait",
+		Long:    "Withdraw a message that was sent from here. The exit code is 5 if that is known to be too late.\n\n" + idHelp,
+		Example: "  tines cancel 5f0c3e --wait",
 		Args:    cobra.ExactArgs(1),
 	}
 	wait := cmd.Flags().Bool("wait", false, "wait to learn whether it was in time, and exit with 5 unless it was")
 	return withClient(cmd, func(ctx context.Context, c *client.Client, out *printer, args []string) error {
-		id, err := parseID(args[0])
+		id, err := findMessage(ctx, c, args[0])
 		if err != nil {
 			return err
 		}
@@ -136,11 +139,4 @@ func await(ctx context.Context, c *client.Client, out *printer, id wire.ID, want
 		return errNo
 	}
 	return err
-}
-
-func parseID(text string) (id wire.ID, err error) {
-	if id.UnmarshalText([]byte(text)) != nil {
-		return id, fmt.Errorf("%w: %q is not a message's id, which has 32 hex digits", errUsage, text)
-	}
-	return id, nil
 }

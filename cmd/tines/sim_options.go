@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tines/tines/internal/jsonfile/smallfile"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/sim/trace"
 	"github.com/spf13/pflag"
@@ -36,7 +37,7 @@ func (o *simOptions) define(f *pflag.FlagSet) {
 	f.SortFlags = false
 	f.StringVar(&o.generator, "scenario", "patrol", "the built-in scenario: patrol, ferry or teams")
 	f.IntVar(&o.robots, "robots", 12, "robots in the built-in scenario")
-	f.DurationVar(&o.duration, "duration", 0, "time to simulate (default 4h, or the whole trace)")
+	durationVar(f, &o.duration, "duration", 0, "time to simulate (default 4h, or the whole trace)")
 	f.Uint64Var(&s.Seed, "seed", 1, "seed of everything random")
 
 	f.StringVar(&s.Radio.Name, "radio", sim.LoRa.Name, "lora, ble or wifi")
@@ -49,12 +50,12 @@ func (o *simOptions) define(f *pflag.FlagSet) {
 	f.BoolVar(&s.Radio.Shared, "shared", false, "run the serial link on one channel, with beacons and collisions")
 	f.Float64Var(&s.Radio.DutyCycle, "duty-cycle", 0, "with --shared, the share of an hour that a robot may transmit, such as 0.1")
 
-	f.DurationVar(&s.Facts.Every, "fact-every", 0, "time between one robot's facts, 0 for none (default: about 250 in the run)")
+	durationVar(f, &s.Facts.Every, "fact-every", 0, "time between one robot's facts, 0 for none (default: about 250 in the run)")
 	f.IntVar(&s.Facts.Topics, "topics", 5, "topics of each robot")
 	f.IntVar(&s.Facts.Payload, "payload", 16, "bytes in a fact")
 	f.IntVar(&s.Mail.Count, "messages", 50, "messages in the run, each for one robot")
 	f.IntVar(&s.Mail.Payload, "mail-payload", 16, "bytes in a message")
-	f.DurationVar(&s.Mail.Lifetime, "lifetime", 0, "how long a message lives (default: a quarter of the run, up to 24h)")
+	durationVar(f, &s.Mail.Lifetime, "lifetime", 0, "how long a message lives (default: a quarter of the run, up to 24h)")
 	f.Uint8Var(&o.copies, "copies", 32, "copy budget of tines' mail: 1 is a chain, 255 a flood")
 
 	f.IntVar(&s.Capacity, "capacity", 0, "records that a store holds (default: no bound)")
@@ -133,6 +134,9 @@ func (o *simOptions) trace(f *pflag.FlagSet, args []string) (string, *trace.Trac
 	if len(args) > 0 {
 		if f.Changed("scenario") || f.Changed("robots") {
 			return "", nil, errors.New("--scenario and --robots are for built-in scenarios: a trace has its own robots")
+		}
+		if err := smallfile.Check(args[0]); err != nil {
+			return "", nil, err
 		}
 		t, err := trace.ReadFile(args[0])
 		if err == nil && o.duration > 0 {
