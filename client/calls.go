@@ -77,25 +77,34 @@ func fitting(drafts []Draft) int {
 
 // Question selects a belief.
 type Question struct {
-	// Topic is a prefix, unless Exact.
-	Topic []byte
-	Exact bool
+	// Topic stands for itself and what lies below it at a slash. Exact and Prefix are as in a Filter.
+	Topic  []byte
+	Exact  bool
+	Prefix bool
 	// SelfFirst prefers this robot's own fact to a younger one from another.
 	SelfFirst bool
 }
 
 // Belief returns the youngest fact under a topic, or nil if there is none.
 func (c *Client) Belief(ctx context.Context, q Question) (*Fact, error) {
+	req := reading(KindBelief, q.Topic, Filter{Exact: q.Exact, Prefix: q.Prefix})
+	req.SelfFirst, req.Detail = q.SelfFirst, true
 	r, err := call[struct {
 		Obs *Fact `json:"obs"`
-	}](ctx, c, Request{Kind: KindBelief, Draft: Draft{Topic: q.Topic}, Filter: Filter{Exact: q.Exact}, SelfFirst: q.SelfFirst, Detail: true})
+	}](ctx, c, req)
 	return r.Obs, err
+}
+
+// reading starts a request for a topic, which the socket takes as a prefix unless it is told otherwise.
+func reading(kind string, topic []byte, f Filter) Request {
+	return Request{Kind: kind, Draft: Draft{Topic: topic}, Filter: f, Subtree: !f.Exact && !f.Prefix}
 }
 
 // Query selects part of the stream of facts. The zero value is all the broadcasts
 // and the inbox, from the beginning.
 type Query struct {
-	// Topic is a prefix, unless Exact.
+	// Topic stands for itself and what lies below it at a slash, unless Filter says otherwise.
+	// One that is empty or ends in a slash stands for all that start with it.
 	Topic []byte
 	Filter
 	// After resumes a stream. FromNow passes over what is already stored instead.
@@ -117,7 +126,8 @@ func (c *Client) List(ctx context.Context, q Query, each func(Batch) error) erro
 }
 
 func (c *Client) stream(ctx context.Context, q Query, once bool, each func(Batch) error) error {
-	req := Request{Kind: KindWatch, Draft: Draft{Topic: q.Topic}, Filter: q.Filter, After: q.After, FromNow: q.FromNow, Once: once}
+	req := reading(KindWatch, q.Topic, q.Filter)
+	req.After, req.FromNow, req.Once = q.After, q.FromNow, once
 	return c.exchange(ctx, &req, func(body []byte) (bool, error) {
 		var batch Batch
 		if err := json.Unmarshal(body, &batch); err != nil {

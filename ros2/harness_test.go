@@ -311,7 +311,7 @@ func (r *robot) expect(e *endpoint, want ...string) {
 }
 
 func (r *robot) facts(prefix string) (all []client.Fact) {
-	r.check(r.List(r.Context(), client.Query{Topic: []byte(prefix)}, func(b client.Batch) error {
+	r.check(r.List(r.Context(), client.Query{Topic: []byte(prefix), Filter: client.Filter{Prefix: true}}, func(b client.Batch) error {
 		all = append(all, b.Facts...)
 		return nil
 	}))

@@ -40,6 +40,8 @@ type mail struct {
 	Error   string       `json:"error,omitzero"`
 	// Verified says that a listed signer wrote it.
 	Verified bool `json:"verified,omitzero"`
+	// Late says that a later order of its sender on its topic came first.
+	Late bool `json:"late,omitzero"`
 }
 
 func (m mail) encode() []byte {
@@ -48,7 +50,7 @@ func (m mail) encode() []byte {
 }
 
 func encodeMail(f *client.Fact) []byte {
-	m := mail{ID: f.ID, From: nameOr(f.Name, f.Observer), Seq: f.Seq, Content: contentOf(f.Topic, f.Payload), Verified: f.Verified}
+	m := mail{ID: f.ID, From: nameOr(f.Name, f.Observer), Seq: f.Seq, Content: contentOf(f.Topic, f.Payload), Verified: f.Verified, Late: f.Late}
 	if f.State != client.Ready {
 		m.From, m.To, m.State = "", nameOr(f.ToName, *f.To), f.State
 	}

@@ -36,16 +36,17 @@ class ClientTest(unittest.TestCase):
         self.assertIsNone(robot.belief("door/"))
         robot.observe("door/30", "open", sync=False)
         id = robot.observe("door/30", "geöffnet")
-        fact = robot.belief("door/3")
+        fact = robot.belief("door/3", prefix=True)
         self.assertEqual((fact.id, fact.topic, fact.payload.decode()), (id, "door/30", "geöffnet"))
         self.assertEqual((fact.name, fact.observer, fact.latest, fact.state), ("r1", robot.status()["id"], True, None))
         self.assertIsNone(robot.belief("door/3", exact=True))
+        self.assertEqual((fact.late, int(fact.seq_hex, 16), len(fact.seq_hex)), (False, fact.seq, 16))
 
     def test_any_bytes_come_back(self):
         _, robot = self.serve()
         payload = bytes(range(256)) * 4
         robot.observe(b"\xff\x00\xc3", bytearray(payload))
-        fact = robot.belief(b"\xff")
+        fact = robot.belief(b"\xff", prefix=True)
         self.assertEqual(fact.payload, payload)
         self.assertEqual(robot.belief(fact.topic, exact=True).id, fact.id)
         self.assertRaises(TypeError, robot.observe, "count", 5)

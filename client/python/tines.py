@@ -9,6 +9,10 @@
         print(fact.name, fact.topic, fact.payload)
 
 Topics and payloads are given as str (UTF-8) or bytes. Ids and cursors are str.
+
+A reader's topic means itself and what lies below it at a slash: "door/3" matches
+"door/3/lock", but not "door/30". With exact=True it matches only itself, and with
+prefix=True every topic that starts with the same bytes.
 """
 # SPDX-License-Identifier: Apache-2.0
 
@@ -66,6 +70,8 @@ class Fact(NamedTuple):
     to_name: Optional[str]
     lifetime_ms: Optional[int]
     state: Optional[str]
+    late: bool
+    seq_hex: str
 
 
 class Place:
@@ -149,9 +155,9 @@ class Client:
             raise
         return ids
 
-    def belief(self, topic: Data, *, exact: bool = False, self_first: bool = False) -> Optional[Fact]:
-        """The youngest fact under a prefix, or None. self_first prefers this robot's own."""
-        found = self._call("Belief", topic=_hex(topic), exact=exact, self_first=self_first, detail=True)["obs"]
+    def belief(self, topic: Data, *, exact: bool = False, prefix: bool = False, self_first: bool = False) -> Optional[Fact]:
+        """The youngest fact under a topic, or None. self_first prefers this robot's own."""
+        found = self._call("Belief", **_match(topic, exact, prefix), self_first=self_first, detail=True)["obs"]
         return found and _fact(found)
 
     def send(self, to: str, topic: Data, payload: Data, *, lifetime: float, copies: int = 0) -> str:
@@ -171,22 +177,25 @@ class Client:
 
     def watch(
         self, topic: Data = "", *, after: Optional[str] = None, from_now: bool = False, follow: bool = True,
-        exact: bool = False, observer: Optional[str] = None, latest: bool = False, select: Optional[str] = None,
+        exact: bool = False, prefix: bool = False, observer: Optional[str] = None, latest: bool = False,
+        select: Optional[str] = None,
     ) -> "Stream":
-        """The facts under a prefix, in the order of their arrival.
+        """The facts under a topic, in the order of their arrival.
 
         It starts at the beginning, after a cursor, or from now. With follow=False it ends
         with what is stored. docs/socket.md describes the filters.
         """
         request = _encode(
-            "Watch", topic=_hex(topic), after=after, from_now=from_now, once=not follow,
-            exact=exact, observer=observer, latest=latest, select=select,
+            "Watch", **_match(topic, exact, prefix), after=after, from_now=from_now, once=not follow,
+            observer=observer, latest=latest, select=select,
         )
         return Stream(self._send(request), after, follow)
 
-    def inbox(self, topic: Data = "", *, after: Optional[str] = None, follow: bool = True) -> "Stream":
+    def inbox(
+        self, topic: Data = "", *, after: Optional[str] = None, follow: bool = True, exact: bool = False, prefix: bool = False,
+    ) -> "Stream":
         """Live mail for this robot. To act on each once, keep a Place, and save it with what you did."""
-        return self.watch(topic, after=after, follow=follow, select="inbox")
+        return self.watch(topic, after=after, follow=follow, exact=exact, prefix=prefix, select="inbox")
 
     def status(self) -> dict:
         """What `tines status --json` prints."""
@@ -320,6 +329,10 @@ def _hex(data: Data) -> str:
     return memoryview(data).hex()
 
 
+def _match(topic: Data, exact: bool, prefix: bool) -> dict:
+    return {"topic": _hex(topic), "exact": exact, "subtree": not (exact or prefix)}
+
+
 def _batches(facts: Iterable[Tuple[Data, Data]]):
     """Groups facts into lists that fit in one request each."""
     batch, size = [], _DRAFT_OVERHEAD
@@ -341,5 +354,5 @@ def _fact(f: dict) -> Fact:
         f["id"], f["observer"], bytes.fromhex(f["topic"]).decode("utf-8", "surrogateescape"),
         bytes.fromhex(f["payload"]), f["seq"], f["age_ms"], f["cursor"], get("name"),
         get("uncertain", False), get("observed_at"), get("latest", False), get("verified", False),
-        get("to"), get("to_name"), get("lifetime_ms"), get("state"),
+        get("to"), get("to_name"), get("lifetime_ms"), get("state"), get("late", False), "%016x" % f["seq"],
     )

@@ -16,16 +16,13 @@ func beliefCommand() *cobra.Command {
 		Use:   "belief TOPIC",
 		Short: "Show the youngest fact on a topic",
 		Long: `Show the youngest fact on a topic, or exit with 4 if there is none.
-
-TOPIC is a prefix, so door/3 also matches door/30, unless --exact is given.
 The fact's own topic is shown with it.`,
-		Example: `  tines belief door/3 --exact
+		Example: `  tines belief door/3
   tines belief door/
   tines belief map/tile/12 --exact --raw > tile.bin`,
 		Args: cobra.ExactArgs(1),
 	}
-	in.defineTopic(cmd)
-	cmd.Flags().BoolVar(&q.Exact, "exact", false, "match only the whole topic")
+	in.defineMatch(cmd, &q.Exact, &q.Prefix)
 	cmd.Flags().BoolVar(&q.SelfFirst, "self-first", false, "prefer this robot's own fact")
 	raw := cmd.Flags().Bool("raw", false, "print only the payload, byte for byte")
 	asHex := cmd.Flags().Bool("hex", false, "print the payload as hex")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -22,6 +23,18 @@ func (in *input) defineTopic(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&in.hexTopic, "hex-topic", false, "the topic is given as hex")
 }
 
+const topicHelp = `TOPIC means itself and what lies below it at a slash: door/3 matches door/3/lock,
+but not door/30.`
+
+// defineMatch is defineTopic for a command that reads.
+func (in *input) defineMatch(cmd *cobra.Command, exact, prefix *bool) {
+	in.defineTopic(cmd)
+	cmd.Flags().BoolVar(exact, "exact", false, "match only the topic itself")
+	cmd.Flags().BoolVar(prefix, "prefix", false, "match every topic that starts with the same bytes")
+	cmd.MarkFlagsMutuallyExclusive("exact", "prefix")
+	cmd.Long = cmp.Or(cmd.Long, cmd.Short+".") + "\n\n" + topicHelp
+}
+
 func (in *input) define(cmd *cobra.Command) {
 	in.defineTopic(cmd)
 	cmd.Flags().BoolVar(&in.hexPayload, "hex", false, "the payload is given as hex")
@@ -32,8 +45,8 @@ func (in *input) topic(text string) ([]byte, error) {
 	return decode("topic", text, in.hexTopic, wire.MaxTopic)
 }
 
-// prefix is topic for an argument that may be left out.
-func (in *input) prefix(args []string) ([]byte, error) {
+// optionalTopic is topic for an argument that may be left out.
+func (in *input) optionalTopic(args []string) ([]byte, error) {
 	if len(args) == 0 {
 		return nil, nil
 	}

@@ -61,6 +61,9 @@ func (p *printer) fact(f *client.Fact) error {
 	if f.To != nil {
 		fmt.Fprintf(p, ", to %s, %s, id %s", robotName(f.ToName, *f.To), stateText(f.State), f.ID)
 	}
+	if f.Late {
+		p.text(", late: a later order on this topic came first")
+	}
 	_, err := p.WriteString(")\n")
 	return err
 }

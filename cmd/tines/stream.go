@@ -23,7 +23,7 @@ type reader struct {
 func listCommand() *cobra.Command {
 	var r reader
 	return r.withSelection(r.command(&cobra.Command{
-		Use:   "list [PREFIX]",
+		Use:   "list [TOPIC]",
 		Short: "List the facts held, in the order of their arrival",
 		Example: `  tines list door/ --latest
   tines list --from r7 --json
@@ -34,7 +34,7 @@ func listCommand() *cobra.Command {
 func watchCommand() *cobra.Command {
 	r := reader{follow: true}
 	cmd := r.withSelection(r.command(&cobra.Command{
-		Use:   "watch [PREFIX]",
+		Use:   "watch [TOPIC]",
 		Short: "List the facts held, then each new one as it arrives",
 		Example: `  tines watch alarm/ --new
   tines watch --json --cursor-file seen.cursor`,
@@ -46,7 +46,7 @@ func watchCommand() *cobra.Command {
 func inboxCommand() *cobra.Command {
 	r := reader{query: client.Query{Filter: client.Filter{Select: client.Inbox}}}
 	cmd := r.command(&cobra.Command{
-		Use:   "inbox [PREFIX]",
+		Use:   "inbox [TOPIC]",
 		Short: "List the live mail for this robot",
 		Long: `List the live mail for this robot, in the order of its arrival.
 
@@ -63,7 +63,7 @@ Mail that expired or is held back is shown by "tines list --mail".`,
 func exportCommand() *cobra.Command {
 	r := reader{json: true}
 	cmd := r.withSelection(r.command(&cobra.Command{
-		Use:   "export [PREFIX]",
+		Use:   "export [TOPIC]",
 		Short: "Write facts and mail as JSON lines, from the service or a log file",
 		Example: `  tines export --cursor-file export.cursor >> facts.jsonl
   tines export gas/ --log /media/sdcard/var/lib/tines/log`,
@@ -85,9 +85,8 @@ func (r *reader) withSelection(cmd *cobra.Command) *cobra.Command {
 
 func (r *reader) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(1)
-	r.defineTopic(cmd)
+	r.defineMatch(cmd, &r.query.Exact, &r.query.Prefix)
 	flags := cmd.Flags()
-	flags.BoolVar(&r.query.Exact, "exact", false, "match only the whole topic")
 	flags.StringVar(&r.query.Observer, "from", "", "only what this `ROBOT` wrote")
 	flags.BoolVar(&r.asHex, "hex", false, "print payloads as hex")
 	flags.TextVar(&r.query.After, "after", client.Cursor(0), "resume after the fact with this `CURSOR`")
@@ -98,7 +97,7 @@ func (r *reader) command(cmd *cobra.Command) *cobra.Command {
 
 func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args []string) (err error) {
 	q := r.query
-	if q.Topic, err = r.prefix(args); err != nil {
+	if q.Topic, err = r.optionalTopic(args); err != nil {
 		return err
 	}
 	place := client.Place{Cursor: q.After}

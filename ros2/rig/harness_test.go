@@ -144,7 +144,7 @@ func (m *machine) nodeAt(domain, reach string, commands ...string) *process {
 }
 
 func (m *machine) facts(prefix string) (all []client.Fact) {
-	m.check(m.List(m.Context(), client.Query{Topic: []byte(prefix)}, func(b client.Batch) error {
+	m.check(m.List(m.Context(), client.Query{Topic: []byte(prefix), Filter: client.Filter{Prefix: true}}, func(b client.Batch) error {
 		all = append(all, b.Facts...)
 		return nil
 	}))
