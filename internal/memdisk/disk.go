@@ -94,6 +94,9 @@ func (d *Disk) changeName(c nameChange) {
 	d.unsynced = append(d.unsynced, c)
 }
 
+// CopyOwner implements vfs.Disk. Files have no owners here.
+func (d *Disk) CopyOwner(_, _ string) error { return nil }
+
 // SyncDir implements vfs.Disk.
 func (d *Disk) SyncDir(path string) error {
 	d.mu.Lock()

@@ -49,6 +49,14 @@ func (f *file) Size() (size int64, err error) {
 	return size, err
 }
 
+func (f *file) Allocated() (allocated int64, err error) {
+	err = f.do(func() error {
+		allocated = f.inode.allocated
+		return nil
+	})
+	return allocated, err
+}
+
 func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
 	err = f.do(func() error {
 		if f.disk.failedReads > 0 {

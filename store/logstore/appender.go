@@ -3,7 +3,6 @@ package logstore
 import (
 	"errors"
 	"fmt"
-	"io"
 	"syscall"
 
 	"github.com/tines/tines/store"
@@ -11,10 +10,6 @@ import (
 
 const (
 	maxUnsynced = 16 << 20
-	// Room is claimed ahead, so that a full disk refuses a record at once, not
-	// when it is written. The headroom is for marks, deletions and clock records.
-	reserveStep = 256 << 10
-	headroom    = 64 << 10
 
 	pageSize   = 8 << 10
 	cachePages = 2048
@@ -25,16 +20,16 @@ const (
 // reports the next sync a success.
 type appender struct {
 	File
-	synced   int64  // the file is durable up to here
-	tail     []byte // what follows
-	flushed  int    // how much of tail the kernel has
-	reserved int64
-	// syncName, if set, is a step still needed to make the file's name durable.
-	syncName func() error
+	synced  int64  // the file is durable up to here
+	tail    []byte // what follows
+	flushed int    // how much of tail the kernel has
+	// renamed says that a power cut could bring back the file that this one replaced,
+	// and so lose the tail and as many bytes again as were inherited unsynced.
+	renamed   bool
+	inherited int
 
-	fault, noRoom error
-	bytesWritten  uint64
-	cache         [cachePages]page
+	fault error
+	cache [cachePages]page
 }
 
 type page struct {
@@ -52,52 +47,18 @@ func (a *appender) add(h header, tail []byte) place {
 	return placeOf(offset, len(record))
 }
 
-func (a *appender) reserve() error {
-	if end := a.end(); end+maxRecord+headroom > a.reserved {
-		if a.noRoom = explain(a.Reserve(end, reserveStep+headroom)); a.noRoom != nil {
-			return a.noRoom
-		}
-		a.reserved = end + reserveStep + headroom
-	}
-	return nil
-}
+func (a *appender) unsynced() int { return len(a.tail) + a.inherited }
 
-func (a *appender) flush() error {
-	if a.flushed == len(a.tail) {
-		return nil
-	}
-	n, err := a.WriteAt(a.tail[a.flushed:], a.synced+int64(a.flushed))
-	a.bytesWritten += uint64(n)
-	if err != nil {
-		a.fault = explain(err)
-		return a.fault
-	}
-	a.flushed = len(a.tail)
-	return nil
-}
-
-// sync needs only Log.syncing held.
-func (a *appender) sync() error {
-	if err := a.Sync(); err != nil || a.syncName == nil {
-		return err
-	}
-	return a.syncName()
-}
-
-// settle takes the outcome of a sync that began when the file ended at end.
-func (a *appender) settle(end int64, err error) error {
-	if a.fault = explain(err); err != nil {
-		a.flushed = 0
-		return a.fault
-	}
+// release forgets the tail up to end, which is now durable.
+func (a *appender) release(end int64) {
 	n := int(end - a.synced)
-	a.synced, a.flushed, a.syncName = end, a.flushed-n, nil
+	a.synced, a.flushed = end, a.flushed-n
+	a.renamed, a.inherited = false, 0
 	if cap(a.tail) > maxUnsynced/4 {
 		a.tail = append([]byte(nil), a.tail[n:]...) // give back what a burst took
 	} else {
 		a.tail = append(a.tail[:0], a.tail[n:]...)
 	}
-	return nil
 }
 
 // read fills b, which lies wholly on one side of a.synced.
@@ -125,12 +86,10 @@ func (a *appender) load(p *page, start int64) error {
 		p.data = make([]byte, pageSize)
 	}
 	p.start, p.data = start, p.data[:min(pageSize, a.synced-start)]
-	_, err := a.ReadAt(p.data, start)
+	in := reader{file: a.File, size: a.synced}
+	_, err := in.ReadAt(p.data, start)
 	if err != nil {
 		p.data = p.data[:0]
-	}
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%w: the file has been cut short", ErrDamaged)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package logstore
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -36,4 +37,20 @@ func BenchmarkMillion(b *testing.B) {
 			must.Do(l.Get(first+store.Key(rand.IntN(n)), r))
 		}
 	})
+}
+
+// BenchmarkWrite is durable writes of 64-byte payloads, a batch to each sync.
+func BenchmarkWrite(b *testing.B) {
+	for _, batch := range []int{1, 1000} {
+		b.Run(strconv.Itoa(batch), func(b *testing.B) {
+			l, r := must.Get(Open(filepath.Join(b.TempDir(), "log"), Options{})), record(strings.Repeat("x", 64+11))
+			defer l.Close()
+			for b.Loop() {
+				for range batch {
+					must.Get(l.Put(r))
+				}
+				must.Do(l.Sync(0))
+			}
+		})
+	}
 }

@@ -27,12 +27,19 @@ type directory struct {
 	hint      int    // where the last search ended
 	live      int
 	liveBytes int64
+	// growth is at least what the records will gain when they are rewritten with their new marks.
+	growth int64
 }
 
 func (d *directory) add(s slot) {
 	d.slots = append(d.slots, s)
 	d.live++
 	d.liveBytes += int64(s.place.size())
+}
+
+func (d *directory) mark(s *slot, m store.Marks) {
+	d.growth += int64(max(marksLen(m)-marksLen(s.marks), 0))
+	s.marks = m
 }
 
 func (d *directory) remove(s *slot) {

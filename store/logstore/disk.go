@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -25,18 +28,21 @@ func (osDisk) Open(path string, readOnly bool) (File, error) {
 	if readOnly {
 		flags = os.O_RDONLY
 	}
+	if !readOnly && strings.HasSuffix(path, spareSuffix) {
+		flags |= unix.O_NOFOLLOW // it gets emptied, which a link's target must not be
+	}
 	f, err := os.OpenFile(path, flags|unix.O_NONBLOCK, 0o600) // a named pipe must not hang us
 	if err != nil {
 		return nil, err
 	}
-	if err := claim(f, readOnly); err != nil {
+	if err := lock(f, readOnly); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return osFile{f}, nil
 }
 
-func claim(f *os.File, readOnly bool) error {
+func lock(f *os.File, readOnly bool) error {
 	opened, err := f.Stat()
 	switch {
 	case err != nil:
@@ -62,6 +68,27 @@ func (osDisk) Rename(from, to string) error { return os.Rename(from, to) }
 
 func (osDisk) Remove(path string) { os.Remove(path) }
 
+func (osDisk) CopyOwner(from, to string) error {
+	model, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(to, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	owner := model.Sys().(*syscall.Stat_t)
+	// Only root may give a file away, but any member may give it to a group.
+	// A container may not know the owner at all, which is EINVAL.
+	for _, err := range []error{f.Chown(-1, int(owner.Gid)), f.Chmod(model.Mode().Perm()), f.Chown(int(owner.Uid), -1)} {
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (osDisk) SyncDir(path string) error {
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {
@@ -72,14 +99,22 @@ func (osDisk) SyncDir(path string) error {
 }
 
 func (osDisk) Space(path string) (size, free int64, err error) {
-	var fs unix.Statfs_t
-	if err := unix.Statfs(path, &fs); err != nil {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(path, &stat); err != nil {
 		return 0, 0, err
 	}
-	block := uint64(fs.Bsize)
-	return int64(fs.Blocks * block), int64(fs.Bavail * block), nil
+	block := uint64(stat.Bsize)
+	return int64(stat.Blocks * block), int64(stat.Bavail * block), nil
 }
 
 type osFile struct{ *os.File }
+
+func (f osFile) Allocated() (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
+		return 0, err
+	}
+	return info.Sys().(*syscall.Stat_t).Blocks * 512, nil
+}
 
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }

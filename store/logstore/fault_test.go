@@ -227,6 +227,7 @@ func TestRotIsNeverServedOrCopied(t *testing.T) {
 
 func TestRuinedHeadersAreSetAside(t *testing.T) {
 	image := must.Get(os.ReadFile("testdata/format1.log"))
+	image = image[:dataStart+10] // too little to tell the salt
 	image[12]++
 	image[headerStride+12]++
 	d := newMemDisk(image)

@@ -56,6 +56,9 @@ func (h header) bytes() []byte {
 	return le.AppendUint32(b, crc32.Checksum(b, castagnoli))
 }
 
+// page is one copy of the header, with its padding.
+func (h header) page() []byte { return append(h.bytes(), make([]byte, headerStride-headerLen)...) }
+
 // parseHeader reads one copy, from at least headerLen bytes.
 func parseHeader(b []byte) (header, error) {
 	switch {
@@ -94,11 +97,20 @@ func (h header) seal(record []byte, offset int64) {
 
 // recordAt returns the intact record that b starts with, or nil.
 func (h header) recordAt(b []byte, offset int64) []byte {
+	record := frameAt(b)
+	if record == nil || h.checksum(record, offset) != le.Uint32(record) {
+		return nil
+	}
+	return record
+}
+
+// frameAt is recordAt without the checksum.
+func frameAt(b []byte) []byte {
 	if len(b) < frameLen || kind(b[4]) < kindPut || kind(b[4]) > kindClock {
 		return nil
 	}
 	n := recordLen(b)
-	if n > maxRecord || n > len(b) || h.checksum(b[:n], offset) != le.Uint32(b) {
+	if n > maxRecord || n > len(b) {
 		return nil
 	}
 	return b[:n]
@@ -119,10 +131,19 @@ func (c *change) append(b []byte) []byte {
 	if c.kind == kindDelete {
 		return b
 	}
-	b = binary.AppendVarint(b, c.marks.At)
-	b = binary.AppendUvarint(b, uint64(c.marks.Era))
-	b = binary.AppendUvarint(b, uint64(c.marks.Flags))
-	return append(append(b, c.marks.Copies), c.obs...)
+	return append(appendMarks(b, c.marks), c.obs...)
+}
+
+func appendMarks(b []byte, m store.Marks) []byte {
+	b = binary.AppendVarint(b, m.At)
+	b = binary.AppendUvarint(b, uint64(m.Era))
+	b = binary.AppendUvarint(b, uint64(m.Flags))
+	return append(b, m.Copies)
+}
+
+func marksLen(m store.Marks) int {
+	var b [32]byte
+	return len(appendMarks(b[:0], m))
 }
 
 func (c *change) parse(record []byte) bool {

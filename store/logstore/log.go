@@ -6,6 +6,7 @@
 package logstore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,34 +21,49 @@ var (
 	ErrFormat   = errors.New("the log is from a later version")
 	ErrLocked   = errors.New("the log is in use by another process")
 	ErrReadOnly = errors.New("the log is read-only")
-	ErrDamaged  = errors.New("the log is damaged")
+	// ErrBacklog is Put's answer under Options.NeverBlock when it needs a Sync first.
+	ErrBacklog = errors.New("the disk is too far behind")
+	// ErrDamaged is store.ErrDamaged.
+	ErrDamaged error = store.ErrDamaged
 )
 
-// Log is an open log. Its methods may be called at once from several goroutines,
-// and a Sync holds up no other call. Only one goroutine may use Get's result.
+// Log is an open log. Its methods may be called at once from several goroutines.
+// Only Sync and Close wait for a sync, and Put unless Options.NeverBlock is set.
+// Only one goroutine may use Get's result.
 type Log struct {
-	path     string
-	disk     Disk
-	diskSize int64
-	start    func(task func())
-	clock    Clock
-	report   Report
-	opening  opening
+	path       string
+	disk       Disk
+	diskSize   int64
+	clock      Clock
+	start      func(task func())
+	neverBlock bool
+	report     Report
+	opening    opening
+	foundKey   store.Key // the greatest that Open found
+	startKey   store.Key // just below this run's first
 
-	rewriting  sync.Mutex     // taken before syncing; held while a compaction runs
-	syncing    sync.Mutex     // taken before mu; held while the file is synced or replaced
-	compaction sync.WaitGroup // the log's own goroutines
+	// The locks are taken in this order, and only the first two are held during a sync.
+	// Replacing the file takes them all.
+	rewriting sync.Mutex // a compaction runs
+	syncing   sync.Mutex // the file is synced
+	claiming  sync.Mutex // disk space is claimed or given back
+	writing   sync.Mutex // the tail is written or shortened
+	mu        sync.Mutex // guards what follows
 
-	mu      sync.Mutex
-	header  header
-	file    *appender
-	dir     directory
-	lastKey store.Key
-	marker  marker // the latest
-	refusal error  // set if the log takes no changes: it is read-only or closed
-	scratch [maxRecord]byte
-	stats   Stats
+	header     header
+	file       *appender
+	space      space
+	dir        directory
+	lastKey    store.Key
+	durableKey store.Key
+	damaged    map[store.Key]bool // until deleted, even if a compaction has dropped the record
+	marker     marker             // the latest
+	refusal    error              // set if the log takes no changes: it is read-only or closed
+	scratch    [maxRecord]byte
+	stats      Stats
 
+	compaction   sync.WaitGroup // the log's own goroutines
+	rewrite      *rewrite
 	compacting   bool
 	compactAfter wire.Tick
 }
@@ -62,7 +78,10 @@ type Stats struct {
 	// Unsynced is the number of bytes that a power cut could lose.
 	Unsynced                         int
 	BytesWritten, Syncs, Compactions uint64
-	// Fault is why the log refuses new records, or else why it cannot compact.
+	// Damaged counts the records that Get or a compaction found damaged, each once.
+	Damaged uint64
+	// Fault is why the log refuses new records, or else why its room is tight, or
+	// else why it cannot compact.
 	Fault error
 }
 
@@ -72,13 +91,8 @@ func (l *Log) Stats() Stats {
 	defer l.mu.Unlock()
 	s := l.stats
 	s.Records, s.LiveBytes = l.dir.live, l.dir.liveBytes
-	s.FileBytes, s.Unsynced = l.file.end(), len(l.file.tail)
-	s.BytesWritten += l.file.bytesWritten
-	if l.file.fault != nil {
-		s.Fault = l.file.fault
-	} else if l.file.noRoom != nil {
-		s.Fault = l.file.noRoom
-	}
+	s.FileBytes, s.Unsynced = l.file.end(), l.file.unsynced()
+	s.Fault = cmp.Or(l.file.fault, l.space.shortage, s.Fault)
 	return s
 }
 
@@ -88,8 +102,22 @@ func (l *Log) Report() Report { return l.report }
 // DiskSize returns the size of the file system that holds the log, or 0 if that is unknown.
 func (l *Log) DiskSize() int64 { return l.diskSize }
 
-// FirstSeq returns the first seq of this run, which no earlier run has used.
-func (l *Log) FirstSeq() uint64 { return wire.FirstSeq(l.report.Incarnation, l.report.Boots) }
+// FirstSeq returns the first seq of this run, which no earlier run has used. It is
+// partly random, so that a copy of the log is most unlikely to use the same seqs.
+func (l *Log) FirstSeq() uint64 {
+	return wire.FirstSeq(l.report.Incarnation, l.report.Boots) + uint64(uint32(l.startKey))
+}
+
+// LastKey returns the last key handed out in this run, or else the run's start,
+// which is above every earlier key and below every later one.
+func (l *Log) LastKey() store.Key {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lastKey
+}
+
+// LastKeyBefore returns the greatest key that Open found, deleted or not, or 0.
+func (l *Log) LastKeyBefore() store.Key { return l.foundKey }
 
 // Issued reports whether key can have come from this log, and not, say, from
 // the one that a robot had before it was re-imaged.
@@ -103,8 +131,7 @@ func (l *Log) Issued(key store.Key) bool {
 func (l *Log) Durable(key store.Key) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s := l.dir.find(key)
-	return s != nil && s.place.offset() < l.file.synced && l.file.syncName == nil
+	return key <= l.durableKey && l.dir.find(key) != nil
 }
 
 // Cap implements store.Store.
@@ -128,28 +155,66 @@ func (l *Log) Put(r *store.Record) (store.Key, error) {
 
 // makeRoom readies the log for one more record. It may let go of mu meanwhile.
 func (l *Log) makeRoom() error {
-	if l.refusal != nil {
-		return l.refusal
-	}
-	// A run that uses up its 2³² keys, and so perhaps its seqs, counts as two boots.
-	outOfKeys := uint32(l.lastKey+1) == 0
-	if outOfKeys || l.file.fault != nil || len(l.file.tail) > maxUnsynced {
+	if l.refusal == nil && !l.neverBlock && l.awaitsSync() != nil {
 		l.mu.Unlock()
-		err := l.commit(outOfKeys)
+		err := l.commit()
 		l.mu.Lock()
 		if err != nil {
 			return err
 		}
 	}
-	return l.file.reserve()
+	if l.refusal == nil && l.short() {
+		l.claimForPut()
+	}
+	switch {
+	case l.refusal != nil:
+		return l.refusal
+	case l.neverBlock && l.awaitsSync() != nil:
+		return l.awaitsSync()
+	case l.room() == 0:
+		return cmp.Or[error](l.space.shortage, store.ErrFull)
+	}
+	return nil
 }
 
-// Get implements store.Store.
+// awaitsSync returns the reason why no record can be added until a sync succeeds, if any.
+func (l *Log) awaitsSync() error {
+	switch {
+	case l.file.fault != nil:
+		return l.file.fault
+	case len(l.file.tail) > maxUnsynced || l.bootOf(l.lastKey+1) > l.header.boot:
+		return ErrBacklog
+	}
+	return nil
+}
+
+// claimForPut lets go of mu to renew the claims. While there is room it leaves that
+// to whoever is at it, and after a failure to Sync.
+func (l *Log) claimForPut() {
+	urgent := l.room() == 0
+	if !urgent && (l.space.shortage != nil || !l.claiming.TryLock()) {
+		return
+	}
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	if urgent {
+		l.claim()
+		return
+	}
+	defer l.claiming.Unlock()
+	l.renewClaims()
+}
+
+// Get implements store.Store. A record that has rotted, or lies on a bad sector,
+// gives an error that wraps ErrDamaged.
 func (l *Log) Get(key store.Key, r *store.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.dir.find(key)
-	if s == nil {
+	switch {
+	case s == nil && l.damaged[key]:
+		return fmt.Errorf("%s: %w", l.path, ErrDamaged)
+	case s == nil:
 		return store.ErrNotFound
 	}
 	record := l.scratch[:s.place.size()]
@@ -158,11 +223,19 @@ func (l *Log) Get(key store.Key, r *store.Record) error {
 	}
 	var c change
 	if l.header.recordAt(record, s.place.offset()) == nil || !c.parse(record) || r.Obs.Parse(c.obs) != nil {
+		l.noteDamage(key)
 		return fmt.Errorf("%s: %w at byte %d", l.path, ErrDamaged, s.place.offset())
 	}
 	r.Marks = s.marks
 	r.Marks.At -= l.opening.origin
 	return nil
+}
+
+func (l *Log) noteDamage(key store.Key) {
+	if !l.damaged[key] {
+		l.damaged[key] = true
+		l.stats.Damaged++
+	}
 }
 
 // Marks implements store.MarkReader.
@@ -190,12 +263,18 @@ func (l *Log) amend(c change) error {
 	defer l.mu.Unlock()
 	s := l.dir.find(c.key)
 	switch {
-	case s == nil:
+	case s == nil && !l.damaged[c.key]:
 		return store.ErrNotFound
 	case l.refusal != nil:
 		return l.refusal
 	case l.file.fault != nil && len(l.file.tail) > 2*maxUnsynced:
 		return l.file.fault
+	}
+	if c.kind == kindDelete {
+		delete(l.damaged, c.key)
+	}
+	if s == nil {
+		return nil
 	}
 	l.apply(&c, s)
 	c.key -= l.header.base()
@@ -207,7 +286,7 @@ func (l *Log) apply(c *change, s *slot) {
 	if c.kind == kindDelete {
 		l.dir.remove(s)
 	} else {
-		s.marks = c.marks
+		l.dir.mark(s, c.marks)
 	}
 }
 
@@ -225,79 +304,3 @@ func (l *Log) Next(after store.Key) (store.Key, bool) {
 	}
 	return 0, false
 }
-
-// Flush hands every change to the kernel, where it outlives this process but
-// not a power cut.
-func (l *Log) Flush() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.file.flush()
-}
-
-// Sync implements store.Store. It also records the time, so that ages carry on
-// in the next run. After a failure, the next Sync writes everything again.
-func (l *Log) Sync(now wire.Tick) error {
-	m := l.readClocks(now)
-	l.mu.Lock()
-	if err := l.refusal; err != nil {
-		l.mu.Unlock()
-		return err
-	}
-	m.boot, m.time = l.header.boot, max(m.time, l.marker.time)
-	// A node syncs before each step that must be durable, often with nothing new.
-	// On a full disk, the passing of time alone must not use up the headroom.
-	stale := m.time-l.marker.time >= 1000 && l.file.noRoom == nil
-	news := len(l.file.tail) > 0 || m.boot != l.marker.boot || stale || (m.wall == 0) != (l.marker.wall == 0)
-	// A node that has had no room to note an unknown gap must be told of it again.
-	unnoted := !l.opening.known && uint32(l.lastKey) == 0 && l.file.noRoom != nil
-	if news && !unnoted && l.file.fault == nil {
-		l.mark(m)
-	}
-	l.mu.Unlock()
-	l.compactIfDue(now)
-	return l.commit(false)
-}
-
-func (l *Log) mark(m marker) {
-	l.marker = m
-	l.file.add(l.header, m.append(l.file.tail))
-}
-
-// commit makes what has been appended durable.
-func (l *Log) commit(countBoot bool) error {
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if countBoot {
-		if err := l.countBoot(0); err != nil {
-			return err
-		}
-	}
-	f := l.file
-	if len(f.tail) == 0 && f.fault == nil {
-		return nil
-	}
-	if err := f.flush(); err != nil {
-		return err
-	}
-	end := f.end()
-	l.mu.Unlock()
-	err := f.sync()
-	l.mu.Lock()
-	l.stats.Syncs++
-	return f.settle(end, err)
-}
-
-// Close syncs and closes the log. Call the node's Sync first, to record the time.
-func (l *Log) Close() error {
-	l.mu.Lock()
-	l.refusal = errClosed
-	l.mu.Unlock()
-	l.compaction.Wait()
-	l.rewriting.Lock()
-	defer l.rewriting.Unlock()
-	return errors.Join(l.commit(false), l.file.Close())
-}
-
-var errClosed = errors.New("the log is closed")

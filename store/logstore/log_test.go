@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -156,11 +157,46 @@ func TestLateDowntime(t *testing.T) {
 func TestRunThatUsesUpItsKeys(t *testing.T) {
 	d := newMemDisk(nil)
 	l := must.Get(openMem(d))
-	l.lastKey += math.MaxUint32
+	l.lastKey |= math.MaxUint32
 	last := must.Get(l.Put(record("never synced")))
 	l = must.Get(openMem(loseUnsynced(d)))
 	if key := must.Get(l.Put(record("a"))); key <= last || l.Report().Boots != 3 {
 		t.Errorf("key %x after %x, boot %d", key, last, l.Report().Boots)
+	}
+}
+
+func TestCopiesShareNoSeqOrKey(t *testing.T) {
+	d, l, keys := syncedLog(3)
+	if l.LastKeyBefore() != 0 || l.LastKey() != keys[2] {
+		t.Errorf("a new log: last key %x, and %x before", l.LastKey(), l.LastKeyBefore())
+	}
+	var starts []uint64
+	for seed := range uint64(20) {
+		l := must.Get(Open("log", Options{Disk: d.Clone(), Rand: rand.New(rand.NewPCG(seed, 0))}))
+		start := l.LastKey()
+		if l.LastKeyBefore() != keys[2] || uint64(start) != l.FirstSeq() || uint32(start) >= 1<<31 || must.Get(l.Put(record("a"))) != start+1 {
+			t.Errorf("starts at key %x and seq %x, after %x", start, l.FirstSeq(), l.LastKeyBefore())
+		}
+		starts = append(starts, l.FirstSeq())
+	}
+	slices.Sort(starts)
+	for i := range starts[1:] {
+		if starts[i+1]-starts[i] < 10_000 {
+			t.Errorf("two copies start at %x and %x", starts[i], starts[i+1])
+		}
+	}
+}
+
+func TestUnknownGapStaysUnknownOnAFullDisk(t *testing.T) {
+	d, _, _ := syncedLog(3)
+	d = d.Clone()
+	d.Fill()
+	for range 2 {
+		l := must.Get(Open("log", Options{Disk: d, Clock: &fakeClock{boot: 1}}))
+		if _, known := l.Downtime(); known {
+			t.Error("the gap was forgotten before a node could note it")
+		}
+		must.Do(errors.Join(l.Sync(5000), l.Close()))
 	}
 }
 

@@ -1,13 +1,10 @@
 package logstore
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -29,6 +26,9 @@ type Options struct {
 	// Go starts a compaction, by default in a goroutine. It may queue the task: Close
 	// does not wait for one that has not begun, which then does nothing.
 	Go func(task func())
+	// NeverBlock is for a host that syncs from another goroutine. Put then never syncs,
+	// but returns the standing fault, or ErrBacklog while over 16 MB are unsynced.
+	NeverBlock bool
 }
 
 // Report is what reading a log found.
@@ -45,7 +45,10 @@ type Report struct {
 	FirstDamage  int64 `json:"first_damage"`
 	// TornBytes follow the last whole record, as is usual after a power cut.
 	TornBytes int64 `json:"torn_bytes"`
-	// SetAside is where a file with no readable header was moved.
+	// Rescued says that the header was lost, and the records were read without it.
+	// The log then has a new incarnation, and so new keys.
+	Rescued bool `json:"rescued,omitempty"`
+	// SetAside is where a file was moved that could not be rescued.
 	SetAside string `json:"set_aside,omitempty"`
 }
 
@@ -104,7 +107,10 @@ func open(path string, opts Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{path: path, disk: opts.Disk, start: opts.Go, clock: cmp.Or[Clock](opts.Clock, SystemClock{}), file: &appender{File: f}}
+	l := &Log{
+		path: path, disk: opts.Disk, clock: cmp.Or[Clock](opts.Clock, SystemClock{}), start: opts.Go, neverBlock: opts.NeverBlock,
+		file: &appender{File: f}, damaged: map[store.Key]bool{},
+	}
 	if l.start == nil {
 		l.start = l.compaction.Go
 	}
@@ -117,7 +123,7 @@ func open(path string, opts Options) (*Log, error) {
 	if err = l.recover(opts.Rand); err == nil {
 		return l, nil
 	}
-	defer f.Close()
+	defer l.closeFiles()
 	if errors.Is(err, errNoHeader) && !opts.ReadOnly {
 		return replace(path, opts)
 	}
@@ -130,6 +136,7 @@ func replace(path string, opts Options) (*Log, error) {
 	if err := opts.Disk.Rename(path, aside); err != nil {
 		return nil, err
 	}
+	opts.Disk.Remove(path + spareSuffix) // on a full disk, the new log needs its space
 	l, err := open(path, opts)
 	if err == nil {
 		l.report.SetAside = aside
@@ -142,17 +149,21 @@ func (l *Log) recover(rng *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	weaker, err := l.readHeader(size, rng)
+	in := &reader{file: l.file, size: size}
+	weaker, err := l.readHeader(in, rng)
 	if err != nil {
 		return err
 	}
-	latestAt, err := l.replay(size)
+	latestAt, err := l.replay(in)
 	if err != nil {
 		return err
+	}
+	if l.report.Rescued {
+		l.header.boot = max(l.marker.boot, l.bootOf(l.lastKey))
 	}
 	l.opening = l.measureDowntime(latestAt)
 	if l.refusal == nil {
-		if err := l.beginRun(weaker); err != nil {
+		if err := l.beginRun(weaker, rng); err != nil {
 			return explain(err)
 		}
 	}
@@ -163,9 +174,9 @@ func (l *Log) recover(rng *rand.Rand) error {
 }
 
 // readHeader takes the better copy, and returns the number of the other.
-func (l *Log) readHeader(size int64, rng *rand.Rand) (weaker int, err error) {
+func (l *Log) readHeader(in *reader, rng *rand.Rand) (weaker int, err error) {
 	b := make([]byte, dataStart)
-	if _, err := l.file.ReadAt(b, 0); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := in.ReadAt(b, 0); err != nil {
 		return 0, err
 	}
 	h0, err0 := parseHeader(b)
@@ -178,7 +189,7 @@ func (l *Log) readHeader(size int64, rng *rand.Rand) (weaker int, err error) {
 	case err1 == nil:
 		l.header = h1
 	default:
-		return 0, l.startOver(b, size, err0, err1, rng)
+		return 0, l.rescue(in, b, errors.Is(err0, errNoHeader) || errors.Is(err1, errNoHeader), rng)
 	}
 	if cmp.Or(err0, err1) != nil {
 		l.report.damage(int64(weaker)*headerStride, int64(headerLen))
@@ -186,69 +197,32 @@ func (l *Log) readHeader(size int64, rng *rand.Rand) (weaker int, err error) {
 	return weaker, nil
 }
 
-// startOver decides what a file without a header is: new, ruined or foreign.
-func (l *Log) startOver(head []byte, size int64, err0, err1 error, rng *rand.Rand) error {
-	ours := errors.Is(err0, errNoHeader) || errors.Is(err1, errNoHeader)
-	if !ours && !bytes.HasPrefix([]byte(magic), bytes.TrimRight(head, "\x00")) {
-		if bytes.HasPrefix(head, []byte("TINESLOG")) {
-			return fmt.Errorf("%w: it is a log of the Rust original; use a new log_path, and peers will refill it", ErrNotALog)
-		}
-		return ErrNotALog
-	}
-	// A power cut can leave a new file as part of a header, then zeros.
-	rest := bufio.NewReader(io.NewSectionReader(l.file, dataStart, max(size-dataStart, 0)))
-	for {
-		switch c, err := rest.ReadByte(); {
-		case errors.Is(err, io.EOF):
-			l.header = newHeader(rng)
-			return nil
-		case err != nil:
-			return err
-		case c != 0 && ours:
-			return errNoHeader
-		case c != 0:
-			return ErrNotALog
-		}
-	}
-}
-
-func (l *Log) beginRun(weakerHeader int) error {
-	if l.report.TornBytes > 0 {
+func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
+	l.disk.Remove(l.path + ".compacting") // an earlier version may have left it
+	torn := l.report.TornBytes > 0
+	l.findClaims(torn)
+	if torn {
 		if err := l.file.Truncate(l.file.synced); err != nil {
 			return err
 		}
 	}
+	l.renewClaims()
 	l.header.boot = max(l.header.boot, l.bootOf(l.lastKey))
 	if err := l.countBoot(weakerHeader); err != nil {
 		return err
 	}
-	l.lastKey = l.header.base() + store.Key(l.header.boot)<<wire.BootShift
-	l.disk.Remove(l.path + compactSuffix)
+	// A copy of this log counts the same boots, so the counter starts at random.
+	l.startKey = l.header.base() + store.Key(l.header.boot)<<wire.BootShift + store.Key(rng.Uint32N(1<<31))
+	l.lastKey = l.startKey
 	// An unknown gap must stay unknown until the node has noted it and synced.
 	if l.opening.known {
 		m := l.readClocks(0)
 		m.boot = l.header.boot
 		l.mark(m)
 	}
+	l.space.logUnsynced, l.space.spareUnnamed = false, false
+	l.syncSpare()
 	return l.disk.SyncDir(l.path)
 }
 
 func (l *Log) bootOf(key store.Key) uint32 { return uint32((key - l.header.base()) >> wire.BootShift) }
-
-// countBoot raises the boot count in each copy of the header in turn, so that one
-// is always whole and either alone is enough. No cut can take the count back.
-func (l *Log) countBoot(first int) error {
-	h := l.header
-	h.boot++
-	for i := range 2 {
-		page := append(h.bytes(), make([]byte, headerStride-headerLen)...)
-		if _, err := l.file.WriteAt(page, int64((first+i)%2)*headerStride); err != nil {
-			return err
-		}
-		if err := l.file.Sync(); err != nil {
-			return l.file.settle(0, err)
-		}
-	}
-	l.header.boot = h.boot
-	return nil
-}

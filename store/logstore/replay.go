@@ -1,16 +1,12 @@
 package logstore
 
-import (
-	"errors"
-	"io"
-)
-
 // replay builds the directory, and returns the latest log time in any mark.
-func (l *Log) replay(size int64) (latestAt int64, err error) {
+func (l *Log) replay(in *reader) (latestAt int64, err error) {
+	size := in.size
 	l.dir.slots = make([]slot, 0, min(size/128, 1<<22))
 	l.lastKey = l.header.base()
 	var c change
-	l.file.synced, err = l.scan(size, func(record []byte, offset int64) bool {
+	l.file.synced, err = l.scan(in, func(record []byte, offset int64) bool {
 		if kind(record[4]) == kindClock {
 			return l.marker.parse(record)
 		}
@@ -23,7 +19,7 @@ func (l *Log) replay(size int64) (latestAt int64, err error) {
 			if key <= l.lastKey {
 				return false
 			}
-			l.lastKey = key
+			l.lastKey, l.foundKey, l.durableKey = key, key, key
 			l.dir.add(slot{key: key, marks: c.marks, place: placeOf(offset, len(record))})
 		} else if s := l.dir.find(key); s != nil {
 			l.apply(&c, s)
@@ -35,14 +31,13 @@ func (l *Log) replay(size int64) (latestAt int64, err error) {
 }
 
 // scan visits each intact record, and returns where the last accepted one ends.
-func (l *Log) scan(size int64, accept func(record []byte, offset int64) bool) (end int64, err error) {
+func (l *Log) scan(in *reader, accept func(record []byte, offset int64) bool) (end int64, err error) {
+	size := in.size
 	buf := make([]byte, min(size, 256<<10))
 	end = dataStart
 	for offset := end; offset < size; {
-		n, err := l.file.ReadAt(buf[:min(int64(len(buf)), size-offset)], offset)
-		if errors.Is(err, io.EOF) {
-			size = offset + int64(n)
-		} else if err != nil {
+		n, err := in.ReadAt(buf[:min(int64(len(buf)), size-offset)], offset)
+		if err != nil {
 			return 0, err
 		}
 		last := offset+int64(n) == size

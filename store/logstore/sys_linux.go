@@ -34,9 +34,10 @@ func synchronised() bool {
 }
 
 func (f osFile) Reserve(offset, n int64) error {
-	err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, n)
-	if err == nil || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINTR) {
-		return nil // the write itself will tell
+	for {
+		err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, n)
+		if !errors.Is(err, unix.EINTR) {
+			return os.NewSyscallError("fallocate", err)
+		}
 	}
-	return &os.PathError{Op: "grow", Path: strings.TrimSuffix(f.Name(), compactSuffix), Err: err}
 }

@@ -2,7 +2,10 @@
 
 package logstore
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 var processStart = time.Now()
 
@@ -14,4 +17,4 @@ func (SystemClock) Uptime() time.Duration { return time.Since(processStart) }
 
 func synchronised() bool { return false }
 
-func (osFile) Reserve(_, _ int64) error { return nil }
+func (osFile) Reserve(_, _ int64) error { return errors.ErrUnsupported }

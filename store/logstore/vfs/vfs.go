@@ -11,6 +11,8 @@ type Disk interface {
 	Rename(from, to string) error
 	// Remove is best effort.
 	Remove(path string)
+	// CopyOwner gives the file at to the owner, group and mode of the one at from, as far as it may.
+	CopyOwner(from, to string) error
 	// SyncDir makes the name of the file at path durable.
 	SyncDir(path string) error
 	// Space returns the size of the file system that holds path, and its free bytes.
@@ -25,7 +27,9 @@ type File interface {
 	Size() (int64, error)
 	// Truncate also gives back whatever was reserved beyond size.
 	Truncate(size int64) error
-	// Reserve claims disk space without changing the size.
+	// Reserve claims disk space without changing the size, or returns errors.ErrUnsupported.
 	Reserve(offset, n int64) error
+	// Allocated returns the disk space that the file holds, reservations included.
+	Allocated() (int64, error)
 	Sync() error
 }

@@ -1,0 +1,233 @@
+package logstore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"syscall"
+
+	"github.com/tines/tines/store"
+)
+
+const spareSuffix = ".spare"
+
+// space is what the log has claimed of the disk, so that it can write and compact
+// after another program has filled that: a reserve past the end of the log, and an
+// empty spare file with room for the live records and a reserve.
+type space struct {
+	limits
+	unsupported bool // the file system takes no claims
+
+	// These need Log.claiming.
+	entitled int64 // what the log last held, and may take back even from below the floor
+	soiled   bool  // the spare must be emptied before it is used
+
+	// These change under both Log.claiming and Log.mu.
+	spare    File
+	held     sizes
+	shortage error // why the claims could not be renewed
+
+	// These need Log.mu. They say what a power cut could take back.
+	logUnsynced, spareUnsynced, spareUnnamed bool
+}
+
+// findClaims takes over what the last run held. The log is about to be cut, if torn.
+func (l *Log) findClaims(torn bool) {
+	s := &l.space
+	s.limits = limitsFor(l.diskSize)
+	s.unsupported = errors.Is(l.file.Reserve(0, dataStart), errors.ErrUnsupported)
+	if s.unsupported {
+		return
+	}
+	s.held.log, _ = l.file.Allocated() // if unknown, it is claimed afresh
+	_ = l.openSpare()                  // the first claim tries again, and reports
+	s.entitled = s.held.total()
+	if torn {
+		s.held.log = 0
+	}
+}
+
+// openSpare needs claiming held.
+func (l *Log) openSpare() error {
+	path := l.path + spareSuffix
+	f, err := l.disk.Open(path, false)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ELOOP) {
+		l.disk.Remove(path)
+		f, err = l.disk.Open(path, false)
+	}
+	if err != nil {
+		return err
+	}
+	size, sizeErr := f.Size()
+	allocated, allocatedErr := f.Allocated()
+	if err := errors.Join(sizeErr, allocatedErr, l.disk.CopyOwner(l.path, path)); err != nil {
+		f.Close()
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := &l.space
+	s.spare, s.soiled, s.spareUnnamed = f, size > 0, true
+	s.held.spare = max(s.held.spare, allocated)
+	return nil
+}
+
+// readySpare leaves the spare open and empty, and returns how much it holds, given
+// that it held so much before. It needs claiming held, and no rewrite under way.
+func (l *Log) readySpare(held int64) (int64, error) {
+	s := &l.space
+	if s.spare == nil {
+		if err := l.openSpare(); err != nil {
+			return 0, err
+		}
+		held, _ = s.spare.Allocated()
+	}
+	if !s.soiled {
+		return held, nil
+	}
+	if err := s.spare.Truncate(0); err != nil {
+		return held, err
+	}
+	s.soiled = false
+	return 0, nil
+}
+
+// claim renews the claims if they are due.
+func (l *Log) claim() {
+	l.claiming.Lock()
+	defer l.claiming.Unlock()
+	l.mu.Lock()
+	s := &l.space
+	due := l.refusal == nil && (l.short() || s.shortage != nil || s.excessive(s.held.spare, l.need().spare))
+	l.mu.Unlock()
+	if due {
+		l.renewClaims()
+	}
+}
+
+// renewClaims needs claiming held. The room changes only once it is done.
+func (l *Log) renewClaims() {
+	s := &l.space
+	if s.unsupported {
+		if s.soiled {
+			_, _ = l.readySpare(0) // the next compaction tries again, and reports
+		}
+		return
+	}
+	l.mu.Lock()
+	held, need, rewriting := s.held, l.need(), l.rewrite != nil
+	held.log = max(held.log, l.file.synced)
+	l.mu.Unlock()
+
+	var spareErr error
+	if !rewriting {
+		held.spare, spareErr = l.readySpare(held.spare)
+		held = l.giveBack(held, need)
+	}
+	budget := max(held.total()+l.free()-s.floor, s.entitled)
+	held, err := l.extend(held, need, budget)
+	if errors.Is(explain(err), store.ErrFull) {
+		// Another program was quicker to take what the log let go.
+		held, err = l.extend(held, need, min(budget, held.total()+l.free()))
+	}
+	err = cmp.Or(spareErr, err)
+	if err == nil || errors.Is(explain(err), store.ErrFull) {
+		s.entitled = held.total()
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.held, s.shortage = held, nil
+	if min(held.log-need.log, held.spare-need.spare) < s.reserve {
+		s.shortage = fmt.Errorf("%w: cannot claim room for %s: %w", store.ErrFull, l.path, cmp.Or[error](err, syscall.ENOSPC))
+	}
+}
+
+// free returns the disk's free bytes, or plenty if that is unknown.
+func (l *Log) free() int64 {
+	size, free, err := l.disk.Space(l.path)
+	if err != nil || size == 0 {
+		return math.MaxInt64 / 2
+	}
+	return free
+}
+
+// giveBack drops a claim that is far too large, to be made again. It keeps all on a
+// full disk, where another program would take it first.
+func (l *Log) giveBack(held, need sizes) sizes {
+	s := &l.space
+	log, spare := s.excessive(held.log, need.log), s.spare != nil && s.excessive(held.spare, need.spare)
+	if !log && !spare || l.free() < s.floor {
+		return held
+	}
+	if spare && s.spare.Truncate(0) == nil {
+		held.spare = 0
+	}
+	if log {
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		if size, err := l.file.Size(); err == nil && l.file.Truncate(size) == nil {
+			held.log = size
+		}
+	}
+	return held
+}
+
+// extend claims what the budget allows, and returns what is then held.
+func (l *Log) extend(held, need sizes, budget int64) (sizes, error) {
+	s := &l.space
+	want := s.plan(held, need, budget)
+	was := held
+	var logErr, spareErr error
+	if s.spare != nil {
+		held.spare, spareErr = reserve(s.spare, held.spare, want.spare)
+	}
+	held.log, logErr = reserve(l.file, held.log, want.log)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.logUnsynced = s.logUnsynced || held.log > was.log
+	s.spareUnsynced = s.spareUnsynced || held.spare > was.spare
+	return held, cmp.Or(logErr, spareErr)
+}
+
+// reserve raises a file's claim from held to want, and returns how far it got.
+func reserve(f File, held, want int64) (int64, error) {
+	if want <= held {
+		return held, nil
+	}
+	// What a file is said to hold may include the file system's own blocks.
+	from := max(held-headroom, 0)
+	err := f.Reserve(from, want-from)
+	if err == nil {
+		return want, nil
+	}
+	allocated, _ := f.Allocated()
+	return min(max(held, allocated), want), err
+}
+
+// syncSpare needs syncing held. It leaves a spare that is being written alone, since
+// the kernel reports a lost write to one sync only.
+func (l *Log) syncSpare() {
+	s := &l.space
+	l.mu.Lock()
+	spare, unnamed := s.spare, s.spareUnnamed
+	due := s.spareUnsynced && spare != nil && l.rewrite == nil
+	if due {
+		s.spareUnsynced, s.spareUnnamed = false, false
+	}
+	l.mu.Unlock()
+	if !due {
+		return
+	}
+	err := spare.Sync()
+	if err == nil && unnamed {
+		err = l.disk.SyncDir(l.path)
+	}
+	if err != nil { // no record depends on it, so it only waits for the next sync
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		s.spareUnsynced, s.spareUnnamed = true, unnamed
+	}
+}
