@@ -32,6 +32,7 @@ var _ vfs.Disk = (*Disk)(nil)
 type nameChange struct {
 	from, to string
 	inode    *inode
+	other    *inode // in an exchange, what gets the name from
 }
 
 func (c nameChange) apply(names map[string]*inode) {
@@ -40,6 +41,9 @@ func (c nameChange) apply(names map[string]*inode) {
 	}
 	if c.to != "" {
 		names[c.to] = c.inode
+	}
+	if c.other != nil {
+		names[c.from] = c.other
 	}
 }
 
@@ -76,7 +80,21 @@ func (d *Disk) Rename(from, to string) error {
 	if d.names[from] == nil {
 		return &fs.PathError{Op: "rename", Path: from, Err: fs.ErrNotExist}
 	}
-	d.changeName(nameChange{from, to, d.names[from]})
+	d.changeName(nameChange{from: from, to: to, inode: d.names[from]})
+	return nil
+}
+
+// Exchange implements vfs.Disk.
+func (d *Disk) Exchange(a, b string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.outcome(); err != nil {
+		return err
+	}
+	if d.names[a] == nil || d.names[b] == nil {
+		return fs.ErrNotExist
+	}
+	d.changeName(nameChange{from: a, to: b, inode: d.names[a], other: d.names[b]})
 	return nil
 }
 

@@ -14,15 +14,19 @@ import (
 const spareSuffix = ".spare"
 
 // space is what the log has claimed of the disk, so that it can write and compact
-// after another program has filled that: a reserve past the end of the log, and an
-// empty spare file with room for the live records and a reserve.
+// after another program has filled that: a reserve past the end of the log, and a
+// spare file with room for the live records and a reserve.
+//
+// While the disk is low, the log lets go of nothing that it needs, because it may
+// not get it back: another writer can be quicker, and ext4 first refills the blocks
+// that it keeps for root. So files are then reused, and zeroed instead of cut.
 type space struct {
 	limits
 	unsupported bool // the file system takes no claims
 
 	// These need Log.claiming.
 	entitled int64 // what the log last held, and may take back even from below the floor
-	soiled   bool  // the spare must be emptied before it is used
+	soiled   bool  // the spare is not empty
 
 	// These change under both Log.claiming and Log.mu.
 	spare    File
@@ -33,20 +37,36 @@ type space struct {
 	logUnsynced, spareUnsynced, spareUnnamed bool
 }
 
-// findClaims takes over what the last run held. The log is about to be cut, if torn.
-func (l *Log) findClaims(torn bool) {
+// findClaims takes over what the last run held.
+func (l *Log) findClaims() {
 	s := &l.space
 	s.limits = limitsFor(l.diskSize)
 	s.unsupported = errors.Is(l.file.Reserve(0, dataStart), errors.ErrUnsupported)
 	if s.unsupported {
+		l.disk.Remove(l.path + spareSuffix)
 		return
 	}
 	s.held.log, _ = l.file.Allocated() // if unknown, it is claimed afresh
 	_ = l.openSpare()                  // the first claim tries again, and reports
 	s.entitled = s.held.total()
-	if torn {
-		s.held.log = 0
+}
+
+// cutTornTail leaves nothing but zeros after the last whole record.
+func (l *Log) cutTornTail() error {
+	if l.low() && zeroFrom(l.file, l.file.synced) == nil {
+		return nil
 	}
+	l.space.held.log = 0
+	return l.file.Truncate(l.file.synced)
+}
+
+func zeroFrom(f File, offset int64) error {
+	size, err := f.Size()
+	zeros := make([]byte, min(max(size-offset, 0), 256<<10))
+	for ; err == nil && offset < size; offset += int64(len(zeros)) {
+		_, err = f.WriteAt(zeros[:min(int64(len(zeros)), size-offset)], offset)
+	}
+	return err
 }
 
 // openSpare needs claiming held.
@@ -74,8 +94,8 @@ func (l *Log) openSpare() error {
 	return nil
 }
 
-// readySpare leaves the spare open and empty, and returns how much it holds, given
-// that it held so much before. It needs claiming held, and no rewrite under way.
+// readySpare opens the spare, and empties it unless the disk is low. It returns how
+// much the spare holds, given that it held so much before.
 func (l *Log) readySpare(held int64) (int64, error) {
 	s := &l.space
 	if s.spare == nil {
@@ -84,7 +104,7 @@ func (l *Log) readySpare(held int64) (int64, error) {
 		}
 		held, _ = s.spare.Allocated()
 	}
-	if !s.soiled {
+	if !s.soiled || l.low() {
 		return held, nil
 	}
 	if err := s.spare.Truncate(0); err != nil {
@@ -100,7 +120,9 @@ func (l *Log) claim() {
 	defer l.claiming.Unlock()
 	l.mu.Lock()
 	s := &l.space
-	due := l.refusal == nil && (l.short() || s.shortage != nil || s.excessive(s.held.spare, l.need().spare))
+	need := l.need()
+	excess := s.excessive(s.held.log, need.log) || s.excessive(s.held.spare, need.spare)
+	due := l.refusal == nil && (l.short() || s.shortage != nil || excess)
 	l.mu.Unlock()
 	if due {
 		l.renewClaims()
@@ -117,12 +139,14 @@ func (l *Log) renewClaims() {
 		return
 	}
 	l.mu.Lock()
-	held, need, rewriting := s.held, l.need(), l.rewrite != nil
+	held, need := s.held, l.need()
+	// Until an exchange of names is durable, a power cut can make the spare the log again.
+	spareInUse := l.rewrite != nil || l.file.renamed && s.spare != nil
 	held.log = max(held.log, l.file.synced)
 	l.mu.Unlock()
 
 	var spareErr error
-	if !rewriting {
+	if !spareInUse {
 		held.spare, spareErr = l.readySpare(held.spare)
 		held = l.giveBack(held, need)
 	}
@@ -154,25 +178,39 @@ func (l *Log) free() int64 {
 	return free
 }
 
-// giveBack drops a claim that is far too large, to be made again. It keeps all on a
-// full disk, where another program would take it first.
+// low reports whether the disk is too full to be sure of claiming anything again.
+func (l *Log) low() bool { return !l.space.unsupported && l.free() < l.space.floor }
+
+// giveBack lowers the claims that are far too large.
 func (l *Log) giveBack(held, need sizes) sizes {
 	s := &l.space
-	log, spare := s.excessive(held.log, need.log), s.spare != nil && s.excessive(held.spare, need.spare)
-	if !log && !spare || l.free() < s.floor {
-		return held
+	if s.spare != nil && s.excessive(held.spare, need.spare) {
+		held.spare = l.shrink(s.spare, held.spare, 0, need.spare)
+		s.soiled = s.soiled || held.spare > 0
 	}
-	if spare && s.spare.Truncate(0) == nil {
-		held.spare = 0
-	}
-	if log {
+	if s.excessive(held.log, need.log) {
 		l.writing.Lock()
 		defer l.writing.Unlock()
-		if size, err := l.file.Size(); err == nil && l.file.Truncate(size) == nil {
-			held.log = size
-		}
+		l.mu.Lock()
+		written := l.file.synced + int64(l.file.flushed)
+		l.mu.Unlock()
+		held.log = l.shrink(l.file, held.log, written, need.log)
 	}
 	return held
+}
+
+// shrink cuts f to size, or on a low disk to its need and a reserve, and returns what it then holds.
+func (l *Log) shrink(f File, held, size, need int64) int64 {
+	if l.low() {
+		size = max(size, (need+l.space.reserve+l.space.step())/blockSize*blockSize)
+	}
+	// If the first call makes the file longer, only the second drops the claim beyond it.
+	for range 2 {
+		if f.Truncate(size) != nil {
+			return held
+		}
+	}
+	return size
 }
 
 // extend claims what the budget allows, and returns what is then held.

@@ -71,12 +71,18 @@ func (l *Log) compact() error {
 		return err
 	}
 	_ = l.commit() // a failure stands as the log's fault, and the next sync tries again
+	l.claim()
 	return nil
 }
 
 func (l *Log) beginRewrite() (*rewrite, error) {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
+	if l.file.renamed { // the spare may still be the log after a power cut
+		if err := l.disk.SyncDir(l.path); err != nil {
+			return nil, err
+		}
+	}
 	l.claiming.Lock()
 	defer l.claiming.Unlock()
 	size, err := l.file.Size()
@@ -84,14 +90,14 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 		return nil, err
 	}
 	s := &l.space
-	held, err := l.readySpare(s.held.spare)
-	l.mu.Lock()
-	s.held.spare = held
-	liveSize := l.need().spare
-	l.mu.Unlock()
-	if err != nil {
-		return nil, err
+	if s.spare == nil {
+		if err := l.openSpare(); err != nil {
+			return nil, err
+		}
 	}
+	l.mu.Lock()
+	held, liveSize := s.held.spare, l.need().spare
+	l.mu.Unlock()
 	// With too small a spare it may borrow the last of the disk, as it gives back more.
 	if liveSize > held+l.free() {
 		return nil, syscall.ENOSPC
@@ -101,7 +107,7 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 	w := &rewrite{
 		log: l, old: l.file, in: &reader{file: l.file, size: size}, new: &appender{File: s.spare, synced: dataStart},
 		header: l.header, marker: l.marker, records: l.dir.live, liveSize: l.need().spare, growth: l.dir.growth,
-		from: l.file.end(), copied: l.file.end(),
+		from: l.file.end(), copied: l.file.end(), borrows: liveSize > held,
 	}
 	l.rewrite = w
 	tail := l.file.tail

@@ -137,7 +137,7 @@ func (p promises) clone() *promises {
 }
 
 func TestEveryCallFails(t *testing.T) {
-	runs := 0
+	runs, full := 0, false
 	// explore fails each call of a run in turn, cuts the power, and does the same to the next run.
 	var explore func(from *memdisk.Disk, before *promises, depth, stride int, trail string)
 	explore = func(from *memdisk.Disk, before *promises, depth, stride int, trail string) {
@@ -150,6 +150,10 @@ func TestEveryCallFails(t *testing.T) {
 		for at := 1 + runs%stride; ; at += stride {
 			for _, forGood := range []bool{false, true} {
 				d, p := from.Clone(), before.clone()
+				if full {
+					must.Do(must.Get(openMem(d)).Close()) // a clone has no claims
+					d.Fill()
+				}
 				calls := 0
 				d.FailCalls(func(call int) error {
 					calls = call
@@ -176,6 +180,9 @@ func TestEveryCallFails(t *testing.T) {
 	explore(d, p, 1, 1, "new log")
 	must.Do(p.run(d, false))
 	explore(d, p, 1, 1, "used log")
+	full = true
+	explore(d, p, 1, 1, "full disk")
+	full = false
 	explore(d, p, 2, 3, "twice in a row")
 	if !testing.Short() {
 		explore(d, p, 3, 11, "three times in a row")

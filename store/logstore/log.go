@@ -222,7 +222,7 @@ func (l *Log) Get(key store.Key, r *store.Record) error {
 		return err
 	}
 	var c change
-	if l.header.recordAt(record, s.place.offset()) == nil || !c.parse(record) || r.Obs.Parse(c.obs) != nil {
+	if l.header.recordAt(record, s.place.offset()) == nil || !c.parse(record) || l.header.base()+c.key != key || r.Obs.Parse(c.obs) != nil {
 		l.noteDamage(key)
 		return fmt.Errorf("%s: %w at byte %d", l.path, ErrDamaged, s.place.offset())
 	}

@@ -43,7 +43,7 @@ type Report struct {
 	DamagedBytes int64 `json:"damaged_bytes"`
 	DamagedSpans int   `json:"damaged_spans"`
 	FirstDamage  int64 `json:"first_damage"`
-	// TornBytes follow the last whole record, as is usual after a power cut.
+	// TornBytes follow the last whole record, as is usual after a power cut or a full disk.
 	TornBytes int64 `json:"torn_bytes"`
 	// Rescued says that the header was lost, and the records were read without it.
 	// The log then has a new incarnation, and so new keys.
@@ -199,10 +199,14 @@ func (l *Log) readHeader(in *reader, rng *rand.Rand) (weaker int, err error) {
 
 func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
 	l.disk.Remove(l.path + ".compacting") // an earlier version may have left it
-	torn := l.report.TornBytes > 0
-	l.findClaims(torn)
-	if torn {
-		if err := l.file.Truncate(l.file.synced); err != nil {
+	l.findClaims()
+	// The last run may have died before a compaction's new names were durable.
+	if err := l.disk.SyncDir(l.path); err != nil {
+		return err
+	}
+	l.space.spareUnnamed = false
+	if l.report.TornBytes > 0 {
+		if err := l.cutTornTail(); err != nil {
 			return err
 		}
 	}
@@ -220,9 +224,9 @@ func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
 		m.boot = l.header.boot
 		l.mark(m)
 	}
-	l.space.logUnsynced, l.space.spareUnnamed = false, false
+	l.space.logUnsynced = false
 	l.syncSpare()
-	return l.disk.SyncDir(l.path)
+	return nil
 }
 
 func (l *Log) bootOf(key store.Key) uint32 { return uint32((key - l.header.base()) >> wire.BootShift) }

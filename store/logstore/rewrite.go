@@ -3,6 +3,7 @@ package logstore
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -24,6 +25,7 @@ type rewrite struct {
 	records          int
 	liveSize, growth int64
 	from             int64  // where it ended
+	borrows          bool   // the spare was too small for it
 	unsynced         []byte // its last bytes, which a full disk may never take
 
 	copied int64 // how far the old file has been copied
@@ -43,6 +45,10 @@ func (w *rewrite) run() error {
 	}
 	w.new.add(w.header, w.marker.append(w.new.tail))
 	w.shift = w.new.end() - w.from
+	// What a reused file held before still has good checksums.
+	if err := zeroFrom(w.new, w.new.synced); err != nil {
+		return err
+	}
 	if err := w.copySynced(); err != nil {
 		return err
 	}
@@ -72,7 +78,9 @@ func (w *rewrite) run() error {
 	if err := w.replace(); err != nil {
 		return err
 	}
-	w.old.Close()
+	if l.space.spare == nil {
+		w.old.Close()
+	}
 	l.renewClaims()
 	return nil
 }
@@ -179,7 +187,8 @@ func (w *rewrite) replace() error {
 	if err := w.write(); err != nil {
 		return err
 	}
-	if err := l.disk.Rename(l.path+spareSuffix, l.path); err != nil {
+	spare, err := w.rename()
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -189,13 +198,25 @@ func (w *rewrite) replace() error {
 	w.new.renamed, w.new.inherited = true, max(w.old.unsynced()-len(w.new.tail), 0)
 	l.file, l.rewrite = w.new, nil
 	l.dir.growth -= w.growth
-	// The old file's space counts as the spare's, which is about to claim it.
+	// The old file's space counts as the spare's, which has it or is about to claim it.
 	s := &l.space
-	s.spare, s.held = nil, sizes{log: s.held.spare, spare: s.held.log}
+	s.spare, s.soiled = spare, spare != nil
+	s.held = sizes{log: s.held.spare, spare: s.held.log}
 	l.stats.BytesWritten += uint64(w.new.synced) + uint64(w.new.flushed)
 	l.stats.Syncs += 2
 	l.stats.Compactions++
 	return nil
+}
+
+// rename returns the old file if that has become the spare, as it does on a low disk.
+func (w *rewrite) rename() (File, error) {
+	l := w.log
+	if l.low() && !w.borrows {
+		if err := l.disk.Exchange(l.path+spareSuffix, l.path); !errors.Is(err, errors.ErrUnsupported) {
+			return w.old.File, err
+		}
+	}
+	return nil, l.disk.Rename(l.path+spareSuffix, l.path)
 }
 
 // moveSlots points the directory at the new file.

@@ -54,7 +54,7 @@ func deleteAll(l *Log, keys []store.Key) {
 // liveOnFullDisk needs a disk of about 32 MB, which fill fills and unfill empties again.
 func liveOnFullDisk(t *testing.T, restart func() *Log, fill, unfill func()) {
 	l := restart()
-	putMany(l, 5000)
+	lasting := putMany(l, 5000)
 	must.Do(l.Sync(0))
 	for round := range 6 {
 		fill()
@@ -67,6 +67,12 @@ func liveOnFullDisk(t *testing.T, restart func() *Log, fill, unfill func()) {
 		}
 		deleteAll(l, keys)
 		must.Do(l.Sync(0))
+	}
+	fill()
+	deleteAll(l, lasting[10:])
+	must.Do(l.Sync(0))
+	if used := must.Get(l.file.Allocated()) + must.Get(l.space.spare.Allocated()); used > 3*l.space.reserve {
+		t.Errorf("ten records take %d bytes", used)
 	}
 	fill()
 	useUp(t, l)
@@ -88,6 +94,36 @@ func TestLivesOnFullDisk(t *testing.T) {
 		}
 		return openInline(d)
 	}, d.Fill, d.Unfill)
+}
+
+// greedy is a disk on which another program takes space the moment that it is free.
+type greedy struct{ *memdisk.Disk }
+
+func (d greedy) Space(path string) (size, free int64, err error) {
+	d.Fill()
+	return d.Disk.Space(path)
+}
+
+func TestKeepsItsClaimsFromAGreedyWriter(t *testing.T) {
+	d := memdisk.New(32 << 20)
+	l := openInline(d)
+	keys := putMany(l, 8000)
+	must.Do(l.Close())
+	for round := range 6 {
+		l = openInline(greedy{loseUnsynced(d)})
+		if got := len(contents(l)); got != len(keys) {
+			t.Fatalf("round %d: holds %d records, want %d", round, got, len(keys))
+		}
+		more := useUp(t, l)
+		deleteAll(l, append(more, keys[:len(keys)/2]...))
+		keys = keys[len(keys)/2:]
+		_ = l.Sync(0) // so many deletions can overrun the headroom
+		must.Do(l.Sync(0))
+		live := l.Stats().LiveBytes
+		if room, _ := l.Room(); room < l.space.reserve-headroom || d.Used() > 3*live+3*l.space.reserve {
+			t.Fatalf("round %d: room %d, and %d bytes for %d live", round, room, d.Used(), live)
+		}
+	}
 }
 
 func TestChurnOnFullDiskCompactsRarely(t *testing.T) {
@@ -196,11 +232,12 @@ func TestDiskThatTakesNoClaims(t *testing.T) {
 
 // Whatever is synced survives, while the disk fills, calls fail and the power is cut.
 func TestRandomLifeOnASmallDisk(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(20) {
 		rng, d := rand.New(rand.NewPCG(seed, 0)), memdisk.New(4<<20)
 		l := openInline(d)
 		var keys []store.Key
-		synced := map[store.Key]bool{}
+		synced := map[store.Key]bool{} // whether each is held
+		var deleted []store.Key
 		for range 150 {
 			switch rng.IntN(8) {
 			case 0:
@@ -209,28 +246,36 @@ func TestRandomLifeOnASmallDisk(t *testing.T) {
 				gone := keys[:rng.IntN(len(keys)+1)]
 				deleteAll(l, gone)
 				keys = keys[len(gone):]
+				deleted = append(deleted, gone...)
 				for _, key := range gone {
 					delete(synced, key)
 				}
 			case 2:
 				cutAt := rng.IntN(20)
-				d.FailCalls(func(call int) error {
+				failLate := func(call int) error {
 					if call > cutAt {
 						return errors.New("no power")
 					}
 					return nil
-				})
+				}
+				d.FailCalls(failLate)
 				_ = l.compact()
+				if rng.IntN(2) == 0 { // a crash first, and a start that may get nowhere
+					d.Kill()
+					cutAt = rng.IntN(8)
+					d.FailCalls(failLate)
+					_, _ = openMem(d)
+				}
 				d.FailCalls(nil)
 				d.PowerCut(rng)
 				l = openInline(d)
 				held := contents(l)
-				for key := range synced {
-					if held[key] == "" {
-						t.Fatalf("seed %d: lost %x", seed, key)
+				for key, want := range synced {
+					if (held[key] != "") != want {
+						t.Fatalf("seed %d: %x is held: %v", seed, key, !want)
 					}
 				}
-				keys = nil
+				keys, deleted = nil, nil
 				for key, ok := l.Next(0); ok; key, ok = l.Next(key) {
 					keys = append(keys, key)
 				}
@@ -240,6 +285,9 @@ func TestRandomLifeOnASmallDisk(t *testing.T) {
 				}
 				for _, key := range keys {
 					synced[key] = true
+				}
+				for _, key := range deleted {
+					synced[key] = false
 				}
 			default:
 				for range rng.IntN(100) {

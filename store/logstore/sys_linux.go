@@ -41,3 +41,11 @@ func (f osFile) Reserve(offset, n int64) error {
 		}
 	}
 }
+
+func (osDisk) Exchange(a, b string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+	if errors.Is(err, unix.EINVAL) {
+		return errors.ErrUnsupported
+	}
+	return os.NewSyscallError("renameat2", err)
+}

@@ -18,3 +18,5 @@ func (SystemClock) Uptime() time.Duration { return time.Since(processStart) }
 func synchronised() bool { return false }
 
 func (osFile) Reserve(_, _ int64) error { return errors.ErrUnsupported }
+
+func (osDisk) Exchange(_, _ string) error { return errors.ErrUnsupported }

@@ -9,6 +9,8 @@ type Disk interface {
 	// Open creates and locks the file, unless readOnly.
 	Open(path string, readOnly bool) (File, error)
 	Rename(from, to string) error
+	// Exchange swaps the names of two files in one step, or returns errors.ErrUnsupported.
+	Exchange(a, b string) error
 	// Remove is best effort.
 	Remove(path string)
 	// CopyOwner gives the file at to the owner, group and mode of the one at from, as far as it may.
