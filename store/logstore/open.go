@@ -123,7 +123,7 @@ func open(path string, opts Options) (*Log, error) {
 	if err = l.recover(opts.Rand); err == nil {
 		return l, nil
 	}
-	defer l.closeFiles()
+	_ = l.closeFiles() // err says more
 	if errors.Is(err, errNoHeader) && !opts.ReadOnly {
 		return replace(path, opts)
 	}

@@ -19,13 +19,16 @@ func (l *Log) replay(in *reader) (latestAt int64, err error) {
 			if key <= l.lastKey {
 				return false
 			}
-			l.lastKey, l.foundKey, l.durableKey = key, key, key
+			l.lastKey = key
 			l.dir.add(slot{key: key, marks: c.marks, place: placeOf(offset, len(record))})
 		} else if s := l.dir.find(key); s != nil {
 			l.apply(&c, s)
 		}
 		return true
 	})
+	if l.lastKey > l.header.base() {
+		l.foundKey, l.durableKey = l.lastKey, l.lastKey
+	}
 	l.report.TornBytes = max(size-l.file.synced, 0)
 	return latestAt, err
 }
