@@ -59,6 +59,34 @@ func (n *Node) Belief(now Tick, prefix []byte, policy Policy) (Fact, bool) {
 	return n.chosen()
 }
 
+// beliefPart is how many topics BeliefPart reads.
+const beliefPart = 1024
+
+// BeliefPart is Belief for a host that must not be held up by a million topics. It looks
+// at some, starting from the topic from, or from the first if that is nil. It returns the
+// best of those and where to go on, which is nil at the end.
+func (n *Node) BeliefPart(now Tick, prefix, from []byte, policy Policy) (best Fact, found bool, next []byte) {
+	if len(prefix) > MaxTopic {
+		return best, false, nil
+	}
+	l := n.ledger
+	n.chooser.policy, n.chooser.found, prefix = policy, false, n.keep(prefix)
+	n.advance(now)
+	if stock, ok := policy.(StockPolicy); from == nil && ok && stock == LatestWins && n.youngestUnder(now, prefix) {
+		return n.chooser.best, true, nil
+	}
+	topic := l.TopicFrom(prefix, from)
+	for i := 0; i < beliefPart && topic != 0; i++ {
+		n.foldTopic(now, topic, &n.chooser, latestOnly)
+		topic = l.NextTopic(prefix, topic)
+	}
+	if topic != 0 {
+		next = l.Topic(topic).Name
+	}
+	best, found = n.chosen()
+	return best, found, next
+}
+
 // BeliefExact is Belief for one topic.
 func (n *Node) BeliefExact(now Tick, topic []byte, policy Policy) (Fact, bool) {
 	n.chooser.policy, n.chooser.found = policy, false
@@ -107,7 +135,7 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 	}
 	l := n.ledger
 	t := l.Topic(topic)
-	if only := t.OnlySeries(); only != 0 && t.Mail == 0 && in&latestOnly != 0 {
+	if only := l.OnlySeries(t); only != 0 && t.Mail == 0 && in&latestOnly != 0 {
 		if n.load(now, only) {
 			f.Step(&n.candidate)
 		}
@@ -116,7 +144,8 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 	for _, tree := range [...]table.Tree{t.Facts.Tree, t.Mail} {
 		for latest := l.NextSeries(tree, 0); latest != 0; latest = l.NextSeries(tree, latest) {
 			for s := latest; s != 0; s = l.Earlier(tree, s) {
-				if n.load(now, s) {
+				outdone := in&latestOnly != 0 && l.At(s).Letter == 0 && !l.At(s).Latest
+				if !outdone && n.load(now, s) {
 					f.Step(&n.candidate)
 				}
 				if in&latestOnly != 0 {

@@ -54,7 +54,8 @@ type recent struct {
 func (c *recent) Visit(s ledger.Slot) bool {
 	n, l := c.node, c.node.ledger
 	e := l.At(s)
-	if c.settled = n.chooser.found && l.Age(c.now, e) > n.chooser.best.likelyAge; c.settled {
+	c.settled = n.chooser.found && l.Age(c.now, e) > n.chooser.best.likelyAge
+	if c.settled {
 		return false
 	}
 	if e.Topic != 0 && index.HasPrefix(l.Topic(e.Topic).Name, c.prefix) {

@@ -3,6 +3,7 @@ package tines
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/tines/tines/internal/exchange"
@@ -19,7 +20,8 @@ const DefaultCopies = 32
 type Config struct {
 	ID NodeID
 	// FirstSeq must be above every seq of an earlier run: boot<<32, or better,
-	// wire.FirstSeq. The log store supplies it.
+	// wire.FirstSeq. The log store supplies it. At 0, each run draws a new incarnation,
+	// and ages decide between its writes and earlier ones.
 	FirstSeq uint64
 	Store    Store
 	// Transport may be nil, for a node that only reads and writes its store.
@@ -35,9 +37,18 @@ type Config struct {
 	Priorities []Priority
 	// Retention is the rules that Retain applies. The longest prefix wins.
 	Retention []Retention
-	// MaxFacts, if set, bounds the observations held. At the bound the oldest history
-	// of the busiest topic makes way; live mail and latest facts never do.
+	// MaxFacts and MaxBytes, if set, bound the observations held. At a bound the oldest
+	// history of the largest family of topics makes way; live mail and latest facts
+	// never do. A large family with no history is refused a little before the bound.
 	MaxFacts int
+	MaxBytes int64
+
+	// HostSyncs keeps the node from syncing the store in Poll. What must be durable
+	// before it is sent then waits for the host: see SyncWanted.
+	HostSyncs bool
+	// OpenAtOnce counts mail as Opened as soon as it is ready. It is for a host with
+	// several readers, which must then remember what each passed over while it was held back.
+	OpenAtOnce bool
 
 	// DowntimeUnknown says that the store was closed for a time that nobody measured.
 	// Its ages are then uncertain, until a peer tells the node how long that was.
@@ -109,18 +120,27 @@ func (s sizing) of(configured, growing, fixed int) table.Size {
 
 func (c *Config) forLedger() ledger.Config {
 	s := sizing{c.Store.Cap()}
-	copies := cmp.Or(c.Copies, DefaultCopies)
+	copies, firstSeq := cmp.Or(c.Copies, DefaultCopies), c.FirstSeq
 	if c.Classic {
 		copies = 1
+	} else if firstSeq == 0 {
+		firstSeq = wire.FirstSeq(uint16(1+rand.Uint32()%wire.MaxIncarnation), 0)
+	}
+	// A record weighs by whichever bound it takes more of.
+	leastBytes := 0
+	if c.MaxBytes > 0 {
+		leastBytes = int(min(c.MaxBytes/int64(cmp.Or(max(c.MaxFacts, 0), math.MaxInt32)), wire.MaxObservation)) + 1
 	}
 	return ledger.Config{
-		ID: c.ID, FirstSeq: c.FirstSeq, Store: c.Store, Classic: c.Classic, Copies: copies, MaxFacts: c.MaxFacts,
+		ID: c.ID, FirstSeq: firstSeq, Store: c.Store, Classic: c.Classic, Copies: copies, MaxFacts: c.MaxFacts, MaxBytes: c.MaxBytes,
+		HostSyncs: c.HostSyncs, OpenAtOnce: c.OpenAtOnce, Notes: s.of(0, 4096, 8),
 		Priorities: c.Priorities, Retention: c.Retention, Trust: c.Trust, Auditor: c.Auditor,
 		DowntimeUnknown: c.DowntimeUnknown, UnknownGap: cmp.Or(max(c.UnknownDowntimeAge, 0), 24*time.Hour).Milliseconds(),
 		Letters: s.of(c.MaxMail, unbounded, s.capacity),
 		Sizes: index.Sizes{
 			Entries: s.of(0, unbounded, s.capacity), Topics: s.of(c.MaxTopics, unbounded, s.capacity),
 			Sources: s.of(c.MaxObservers, 1<<16, s.capacity), Ghosts: s.of(0, 1<<14, 16+s.capacity/4).Max,
+			LeastBytes: leastBytes,
 		},
 	}
 }

@@ -72,7 +72,7 @@ func describeItem(it *wire.Item, name map[uint32]string) string {
 	case wire.KindOffer:
 		return "offer" + when(it.Offer.Last, " last")
 	case wire.KindReply:
-		return [...]string{"want", "took", "have", "pass", "no room"}[it.Reply.Verdict]
+		return [...]string{"want", "took", "have", "pass", "no room", "early"}[it.Reply.Verdict]
 	case wire.KindMail:
 		return fmt.Sprintf("mail %q copies %d", it.Mail.Obs.Topic, it.Mail.Copies)
 	}

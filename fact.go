@@ -8,16 +8,19 @@ type Fact struct {
 	Observation
 	ID     ID
 	Cursor Cursor
-	// Uncertain says that it was held through a downtime of unknown length, so it
-	// may be much older than AgeMS.
+	// Uncertain says that it may be older than AgeMS, as after a downtime of
+	// unknown length.
 	Uncertain bool
 	// Latest says that a broadcast is its observer's last write on its topic.
 	Latest bool
 	Mail   MailState
 	// Copies is this node's share of the mail's copy budget. At 0 it has let go.
 	Copies uint8
+	// Opened says that mail for this node has been given to the application, and Late that
+	// it came after a later order of its sender on its topic.
+	Opened, Late bool
 
-	// likelyAge is AgeMS, plus the assumed downtime if Uncertain.
+	// likelyAge is AgeMS, plus as much as its doubt is taken to be.
 	likelyAge int64
 }
 
@@ -59,6 +62,9 @@ const (
 // Len returns the number of observations held.
 func (n *Node) Len() int { return n.ledger.Len() }
 
+// Bytes returns about how much they take in the store.
+func (n *Node) Bytes() int64 { return n.ledger.Bytes() }
+
 // Has reports whether an observation is held.
 func (n *Node) Has(id ID) bool { return n.ledger.Find(&id) != 0 }
 
@@ -71,6 +77,8 @@ func (n *Node) Get(now Tick, id ID) (Fact, bool) {
 // Next returns the first observation stored after a cursor; 0 is before them all.
 // An inbox is this stream, filtered on MailReady: mail that was held back enters
 // it again once it is ready, unless it has been Opened.
+//
+// It returns false at the end, and at a record that cannot be read: see Fault.
 func (n *Node) Next(now Tick, after Cursor) (Fact, bool) {
 	n.advance(now)
 	return n.fact(now, n.ledger.EntryAfter(after))
@@ -84,6 +92,11 @@ func (n *Node) NextMail(now Tick, after Cursor) (Fact, bool) {
 	}
 	return Fact{}, false
 }
+
+// Fault returns the first error of the store that no call has returned yet, and forgets it.
+// After a read, it tells whether anything was left out. A damaged record gives one error,
+// and is then dropped and fetched again from a peer.
+func (n *Node) Fault() error { return n.ledger.TakeFault() }
 
 // LastCursor returns the end of the stream.
 func (n *Node) LastCursor() Cursor { return n.ledger.LastKey() }
@@ -103,7 +116,7 @@ func (n *Node) fact(now Tick, s ledger.Slot) (Fact, bool) {
 	return n.candidate, true
 }
 
-// load sets n.candidate. A fault is left for the next Poll to report.
+// load sets n.candidate. A fault is left for Fault or the next Poll to report.
 func (n *Node) load(now Tick, s ledger.Slot) bool {
 	l := n.ledger
 	o := l.Load(now, s)
@@ -112,12 +125,11 @@ func (n *Node) load(now Tick, s ledger.Slot) bool {
 	}
 	e, f := l.At(s), &n.candidate
 	f.Observation, f.ID, f.Cursor, f.Latest = *o, e.ID, e.Key, e.Latest
-	f.Uncertain, f.Mail, f.Copies, f.likelyAge = l.Uncertain(s), l.StateOf(now, s), 0, l.Age(now, e)
-	if f.Uncertain {
-		f.likelyAge += l.UnknownGap
-	}
+	f.Uncertain, f.Mail, f.likelyAge = l.Doubt(s) != 0, l.StateOf(now, s), l.Age(now, e)+l.Born(e)-l.LikelyBorn(s)
+	f.Copies, f.Opened, f.Late = 0, false, false
 	if e.Letter != 0 {
-		f.Copies = l.Letter(e.Letter).Copies
+		letter := l.Letter(e.Letter)
+		f.Copies, f.Opened, f.Late = letter.Copies, letter.WasOpened(), letter.Late()
 	}
 	return true
 }

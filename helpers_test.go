@@ -2,6 +2,7 @@ package tines_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"testing"
 
@@ -58,6 +59,7 @@ func newRobot(t testing.TB, id byte, cfg tines.Config) *robot {
 	if cfg.ID, cfg.Transport = (tines.NodeID{id}), r.link; cfg.Store == nil {
 		cfg.Store = tines.NewMemStore()
 	}
+	cfg.FirstSeq = cmp.Or(cfg.FirstSeq, wire.FirstSeq(0, 1))
 	r.Node = must.Get(tines.NewNode(cfg))
 	return r
 }

@@ -156,24 +156,24 @@ func (n *Node) Trim(now Tick, policy TrimPolicy) (removed int, err error) {
 
 // Retain is Trim by the rules in Config.Retention. Call it on a timer.
 func (n *Node) Retain(now Tick) (removed int, err error) {
-	n.advance(now)
 	before := n.ledger.Counts.Trimmed
-	n.ledger.Retain(now)
+	for more := true; more; {
+		more = n.RetainPart(now)
+	}
 	return int(n.ledger.Counts.Trimmed - before), n.ledger.TakeFault()
 }
 
-// Checkpoint stores the node's own notes, such as what it has trimmed, without
-// syncing. It is for a host that syncs the store itself.
-func (n *Node) Checkpoint(now Tick) error {
-	n.ledger.Checkpoint(now)
-	return n.ledger.TakeFault()
+// RetainPart does a little of Retain's work, and reports whether there is more. See Fault.
+func (n *Node) RetainPart(now Tick) (more bool) {
+	const work = 1024
+	n.advance(now)
+	return n.ledger.Retain(now, work)
 }
 
-// Sync returns once everything held would survive a power cut.
-func (n *Node) Sync(now Tick) error {
-	n.ledger.Checkpoint(now)
-	n.ledger.Sync(now)
-	return n.ledger.TakeFault()
+// RetryRefused asks peers again for what the store refused. Call it when that has room again.
+func (n *Node) RetryRefused(now Tick) {
+	n.advance(now)
+	n.ledger.RetryRefused()
 }
 
 // SetDowntime gives the length of the gap that Config.DowntimeUnknown announced,

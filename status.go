@@ -50,6 +50,8 @@ func (n *Node) AppendPeers(dst []Peer) []Peer { return n.exchange.AppendPeers(ds
 // Stats is what a node has done since NewNode.
 type Stats struct {
 	// Stored and Duplicates count observations from peers; Refused and Trimmed, all.
+	// Damaged counts the records given up, and Forks the times that the node found its
+	// store to be a copy, and moved to a new incarnation.
 	ledger.Counts
 	// The bytes sent are split by purpose, and a frame's header goes to its main one.
 	// OtherBytes is acks and probes. The transfers count mail that was sent.

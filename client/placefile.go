@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 )
 
 // LoadPlace reads a cursor file. One that does not exist is the beginning.

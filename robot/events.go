@@ -36,12 +36,12 @@ func (r *Robot) takeEvents(now tines.Tick) {
 			r.readCards(now)
 			r.host.Logger.Info(message, "peer", e.Peer, "name", m.name())
 		case tines.MailChanged:
-			r.waiting.mailChanged = true
+			r.waiting.mailChanges++
 		case tines.Dropped:
 			q.drop(e)
 			switch e.Reason {
 			case tines.OwnID:
-				r.health.twin.note(now)
+				r.health.ownID.note(now)
 			case tines.Untrusted:
 				r.health.untrusted.note(now)
 			}

@@ -32,6 +32,7 @@ type stepper func(tines.Tick, tines.Cursor) (tines.Fact, bool)
 // scanSlice visits a few facts, or until visit says to stop. It stops before a fact
 // that cannot be read.
 func (r *Robot) scanSlice(now tines.Tick, after tines.Cursor, next stepper, visit func(*tines.Fact) bool) (_ tines.Cursor, more bool, err error) {
+	_ = r.readFault(now) // an earlier one says nothing of this read
 	var f tines.Fact
 	for range scanLength {
 		f, more = next(now, after)
@@ -63,8 +64,6 @@ func (r *Robot) scan(now tines.Tick, pause Pause, next stepper, visit func(*tine
 	}
 }
 
-func (r *Robot) readFault(tines.Tick) error { return nil }
-
 // present copies a fact out of the node. It needs readCards first.
 func (r *Robot) present(f *tines.Fact) client.Fact {
 	data := append(append(make([]byte, 0, len(f.Topic)+len(f.Payload)), f.Topic...), f.Payload...)
@@ -77,6 +76,7 @@ func (r *Robot) present(f *tines.Fact) client.Fact {
 	}
 	if f.Addressed {
 		out.To, out.ToName, out.LifetimeMS, out.State = new(f.To), r.roster.label(f.To), f.LifetimeMS, mailStates[f.Mail]
+		out.Late = f.Late
 	}
 	return out
 }

@@ -1,28 +1,30 @@
 package robot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/store"
 )
 
 const (
 	// A fault that leaves no lasting state is reported for this long after it was last seen.
 	faultMemory = 60_000 // ticks
-	twinMemory  = 2 * cardRenewal
+	forkMemory  = 10 * 60_000
 )
 
 // health is the evidence from which problems are named.
 type health struct {
-	twin, fault, untrusted sighting
-	faultErr               error
-	hidden                 int
-	downtimeUnknown        bool
-	// now is the time of the present Poll.
-	now tines.Tick
+	ownID, fork, fault, untrusted sighting
+	forks, damaged                uint64
+	faultErr                      error
+	downtimeUnknown               bool
 	// current is the problems, links' too, at the last review.
 	current []client.Problem
 }
@@ -36,48 +38,113 @@ func (s *sighting) note(now tines.Tick) { *s = sighting{now, true} }
 
 func (s sighting) within(now, span tines.Tick) bool { return s.seen && now < s.at+span }
 
-// noteFault takes an error from the node. A full store is told by other means.
+// readFault returns the error, if any, that kept the last read from seeing all.
+func (r *Robot) readFault(now tines.Tick) error {
+	err := r.node.Fault()
+	r.noteFault(now, err)
+	return err
+}
+
+// noteFault takes an error from the node. A full store and damage are told by other means.
 func (r *Robot) noteFault(now tines.Tick, err error) {
-	if err != nil && !errors.Is(err, tines.ErrFull) {
+	if err != nil && !errors.Is(err, tines.ErrFull) && !errors.Is(err, store.ErrDamaged) {
 		r.health.fault.note(now)
 		r.health.faultErr = err
 	}
 }
 
-func (r *Robot) problems(now tines.Tick) (all []client.Problem) {
-	add := func(when bool, code, text, next string) {
-		if when {
-			all = append(all, client.Problem{Code: code, Text: text, Next: next})
-		}
-	}
-	h, report, fault := &r.health, r.log.Report(), r.log.Stats().Fault
+func (r *Robot) problems(now tines.Tick) []client.Problem {
+	return slices.Concat(r.diskProblems(now), r.storeProblems(), r.identityProblems(now), r.trustProblems(now))
+}
+
+func problem(code, next, format string, args ...any) client.Problem {
+	return client.Problem{Code: code, Text: fmt.Sprintf(format, args...), Next: next}
+}
+
+func (r *Robot) diskProblems(now tines.Tick) (all []client.Problem) {
+	h, report, stats := &r.health, r.log.Report(), r.log.Stats()
+	fault := stats.Fault
 	if fault == nil && h.fault.within(now, faultMemory) {
 		fault = h.faultErr
 	}
-	diskFull := errors.Is(fault, tines.ErrFull)
-	add(diskFull, "disk_full", fmt.Sprintf("the disk is full, so new facts are refused (%v)", fault),
-		"free some space; the service then carries on by itself")
-	add(fault != nil && !diskFull, "disk_fault", fmt.Sprint(fault),
-		"check the disk (dmesg, df), then run `tines log check "+r.host.LogPath+"`")
-	add(report.DamagedBytes > 0, "log_damaged", fmt.Sprintf("%d damaged bytes of the log were skipped at start", report.DamagedBytes),
-		"peers refill what they hold, and the next compaction drops the damage; replace the disk if the figure grows")
-	add(report.SetAside != "", "log_replaced", "the log's header was unreadable, so the file was moved to "+report.SetAside,
-		"peers refill what they hold; check the disk, then delete that file")
+	if errors.Is(fault, tines.ErrFull) {
+		all = append(all, problem("disk_full", "free some space; the service then carries on by itself",
+			"the disk is full, so busy topics are refused, and the log's reserve is kept for the rest (%v)", fault))
+	} else if fault != nil {
+		all = append(all, problem("disk_fault", "check the disk (dmesg, df), then run `tines log check "+r.host.LogPath+"`", "%v", fault))
+	}
+	if report.DamagedBytes > 0 || stats.Damaged > 0 {
+		all = append(all, problem("log_damaged", "peers refill what they hold, and the next compaction drops the damage; replace the disk if the figures grow",
+			"%d damaged bytes of the log were skipped at start, and %d damaged records have been found since", report.DamagedBytes, stats.Damaged))
+	}
+	if report.SetAside != "" {
+		all = append(all, problem("log_replaced", "peers refill what they hold; check the disk, then delete that file",
+			"the log's header was unreadable, so the file was moved to %s", report.SetAside))
+	}
+	return all
+}
 
-	held, bound := r.node.Len(), r.cfg.MaxFacts
-	const cure = "add retention rules for the busiest topics, or raise max_facts"
-	add(held >= bound, "store_full", fmt.Sprintf("the store is at its bound of %d facts: old history is trimmed, or else new facts are refused", bound), cure)
-	add(held < bound && held >= bound-bound/10, "store_nearly_full", fmt.Sprintf("the store holds %d facts, near its bound of %d", held, bound), cure)
+func (r *Robot) storeProblems() []client.Problem {
+	share := float64(r.node.Len()) / float64(r.cfg.MaxFacts)
+	ofBytes := float64(r.node.Bytes()) / float64(r.cfg.MaxBytes)
+	byBytes := r.cfg.MaxBytes > 0 && ofBytes > share
+	if byBytes {
+		share = ofBytes
+	}
+	if share < 0.9 {
+		return nil
+	}
+	key, bound := "max_facts", humanize.Comma(int64(r.cfg.MaxFacts))+" facts"
+	if byBytes {
+		key, bound = "max_bytes", humanize.Bytes(uint64(r.cfg.MaxBytes))
+	}
+	cure := "add retention rules for the busiest topics, or raise " + key
+	// A family with no history is refused from a seventeenth below the bound.
+	if share < 0.99 && r.losses.refused == 0 {
+		return []client.Problem{problem("store_nearly_full", cure, "the store is at %.0f%% of its bound of %s", 100*share, bound)}
+	}
+	return []client.Problem{problem("store_full", cure,
+		"the store is at its bound of %s: the largest family of topics loses its old history, or else its new facts are refused", bound)}
+}
 
-	add(h.twin.within(now, twinMemory), "twin_id", "another running node has this one's id, as after cloning a disk or copying one config twice",
-		"on one of the two: stop the service, delete its log and the .identity file beside it, give it a config of its own (no shared node_id or signing_key), and start it")
-	namesakes := slices.DeleteFunc(r.namesakes(now, r.cfg.Name), func(m *member) bool { return m.replaced })
-	add(len(namesakes) > 1, "name_shared", fmt.Sprintf("%d robots are named %q, so the name cannot be used", len(namesakes), r.cfg.Name),
-		"set \"name\" in the config, or run `tines take-name` on a robot that replaces another")
-	add(h.untrusted.within(now, faultMemory), "bad_signature", "a peer sent facts that no listed signer signed, and they were refused",
-		`if they are genuine, give every robot the same "signers"`)
-	add(h.hidden > 0, "unsigned_facts", fmt.Sprintf("%d stored facts are hidden, because no listed signer signed them", h.hidden),
-		`if they are genuine, list their signer under "signers"`)
+func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
+	h := &r.health
+	if forks := r.node.Stats().Forks; forks != h.forks {
+		h.forks = forks
+		h.fork.note(now)
+	}
+	if h.fork.within(now, forkMemory) {
+		all = append(all, problem("log_copied", "nothing, if it was restored; if the other copy still runs, twin_id will say so",
+			"the fleet has facts under this robot's id that this log never wrote, so it was restored or cloned; it has moved to a new incarnation"))
+	}
+	const cure = "on one of the two: stop the service, delete its log and the .identity file beside it, give it a config of its own (no shared node_id or signing_key), and start it"
+	twins, me := r.twins(now), r.roster.get(r.cfg.ID)
+	if h.ownID.within(now, twinMemory) && !slices.Contains(twins, me) {
+		twins = append(twins, me)
+	}
+	for _, m := range twins[:min(len(twins), 16)] {
+		whose := "this one's id"
+		if m != me {
+			whose = fmt.Sprintf("the id of %s", cmp.Or(m.name(), m.id.String()))
+		}
+		all = append(all, problem("twin_id", cure, "two running robots have %s, as after cloning a disk or copying one config twice", whose))
+	}
+	if namesakes := slices.DeleteFunc(r.namesakes(now, r.cfg.Name), func(m *member) bool { return m.replaced }); len(namesakes) > 1 {
+		all = append(all, problem("name_shared", "set \"name\" in the config, or run `tines take-name` on a robot that replaces another",
+			"%d robots are named %q, so the name cannot be used", len(namesakes), r.cfg.Name))
+	}
+	return all
+}
+
+func (r *Robot) trustProblems(now tines.Tick) (all []client.Problem) {
+	if r.health.untrusted.within(now, faultMemory) {
+		all = append(all, problem("bad_signature", `if they are genuine, give every robot the same "signers"`,
+			"a peer sent facts that no listed signer signed, and they were refused"))
+	}
+	if hidden := len(r.log.hidden); hidden > 0 {
+		all = append(all, problem("unsigned_facts", `if they are genuine, list their signer under "signers"`,
+			"%d stored facts are hidden, because no listed signer signed them", hidden))
+	}
 	return all
 }
 
@@ -106,9 +173,13 @@ func (r *Robot) reviewProblems(now tines.Tick) {
 	r.health.current = current
 }
 
-func (h *health) faults() (codes []string) {
-	for _, p := range h.current {
-		codes = append(codes, p.Code)
+// faults returns the codes for the robot's card.
+func (r *Robot) faults(now tines.Tick) (codes []string) {
+	for _, p := range r.health.current {
+		// Others' twins are not this robot's fault.
+		if p.Code != "twin_id" || r.roster.get(r.cfg.ID).hasTwin(now) || r.health.ownID.within(now, twinMemory) {
+			codes = append(codes, p.Code)
+		}
 	}
 	slices.Sort(codes)
 	return slices.Compact(codes)

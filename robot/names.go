@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,8 +17,6 @@ import (
 const (
 	maxName     = 63
 	minIDPrefix = 6
-	// uncertainCardMS is added to an uncertain card's age, so that a fresh one beats it.
-	uncertainCardMS = 86_400_000
 )
 
 // NameRule says which names ValidName accepts.
@@ -40,23 +37,18 @@ func (r *Robot) readCards(now tines.Tick) {
 		return
 	}
 	r.roster.stale = false
-	ages := map[*member]uint64{}
+	var carded []*member
 	r.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
 		var c card
 		if string(f.Topic) != topicNode || f.Addressed || json.Unmarshal(f.Payload, &c) != nil {
 			return
 		}
-		// A robot has a latest card for each log that it has had, and the youngest counts.
-		m, age := r.roster.get(f.Observer), min(f.AgeMS, 1<<62)
-		if f.Uncertain {
-			age += uncertainCardMS
-		}
-		if best, seen := ages[m]; !seen || age < best {
-			ages[m], m.card, m.cardID = age, c.tidy(), f.ID
-		}
+		m := r.roster.get(f.Observer)
+		m.card, m.cardID, carded = c.tidy(), f.ID, append(carded, m)
 	}))
+	r.roster.stale = r.readFault(now) != nil
 	byName := map[string][]*member{}
-	for m := range ages {
+	for _, m := range carded {
 		if m.label, m.replaced = "", false; m.card.Name != "" {
 			name := strings.ToLower(m.card.Name)
 			byName[name] = append(byName[name], m)
@@ -102,7 +94,12 @@ func (r *roster) label(id tines.NodeID) string {
 }
 
 func (r *roster) sorted(keep func(*member) bool) []*member {
-	all := slices.DeleteFunc(slices.Collect(maps.Values(r.members)), func(m *member) bool { return !keep(m) })
+	var all []*member
+	for _, m := range r.members {
+		if keep(m) {
+			all = append(all, m)
+		}
+	}
 	slices.SortFunc(all, func(a, b *member) int {
 		return cmp.Or(compareNames(a.name(), b.name()), bytes.Compare(a.id[:], b.id[:]))
 	})

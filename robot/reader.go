@@ -2,6 +2,7 @@ package robot
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
@@ -17,14 +18,16 @@ const (
 
 // Reader is one application's place in the stream of facts, and its filter.
 type Reader struct {
-	robot      *Robot
-	query      client.Query
-	observer   tines.NodeID
-	after      tines.Cursor
-	end        tines.Cursor
-	budget     int
-	wake       func()
+	robot    *Robot
+	query    client.Query
+	observer tines.NodeID
+	place
+	end    tines.Cursor
+	budget int
+	// reviewed is how many changes of mail there had been when it was last owed nothing that was ready.
+	reviewed   uint64
 	awaitsSync bool
+	wake       func()
 }
 
 // NewReader starts where a query says. With once, it ends after what is stored now.
@@ -34,13 +37,11 @@ func (r *Robot) NewReader(now tines.Tick, q client.Query, once bool) (rd *Reader
 	default:
 		return nil, BadRequest(`select: must be "broadcasts", "inbox", "mail", "archive" or "everything"`)
 	}
-	rd = &Reader{robot: r, query: q, end: ^tines.Cursor(0), budget: firstBatchBytes}
-	if r.log.Issued(tines.Cursor(q.After)) {
-		rd.after = tines.Cursor(q.After)
-	}
+	rd = &Reader{robot: r, query: q, end: ^tines.Cursor(0), budget: firstBatchBytes, reviewed: ^uint64(0), place: r.placeOf(q.After)}
 	if q.FromNow {
-		rd.after = r.node.LastCursor()
+		rd.place = place{after: r.node.LastCursor()}
 	}
+	r.noteRead()
 	if once {
 		rd.end = r.node.LastCursor()
 	}
@@ -88,39 +89,38 @@ func (rd *Reader) obeys() bool {
 }
 
 // Next reads on, and appends to facts. It stops before an order that is not yet on disk,
-// which would come again after a power cut: see AwaitsSync.
+// which would come again after a power cut: see AwaitsSync. After an error the reader
+// stands where it did.
 func (rd *Reader) Next(now tines.Tick, facts []client.Fact) (client.Batch, error) {
 	r := rd.robot
+	r.takeEvents(now)
 	r.readCards(now)
-	next := stepper(r.node.Next)
-	if rd.query.Select == client.Inbox || rd.query.Select == client.Mail {
-		next = r.node.NextMail
-	}
-	size, ended := 0, false
+	start, _, err := r.cursorOf(rd.place)
+	b := batch{Reader: rd, to: place{rd.after, slices.Clone(rd.owed)}, facts: facts, settled: true}
 	rd.awaitsSync = false
-	_, more, err := r.scanSlice(now, rd.after, next, func(f *tines.Fact) bool {
-		order := f.Mail == tines.MailReady && rd.obeys() && rd.concerns(f)
-		ended = f.Cursor > rd.end
-		rd.awaitsSync = order && !ended && f.Cursor > r.saving.durable
-		if ended || rd.awaitsSync {
-			return false
-		}
-		rd.after = f.Cursor
-		if rd.passes(f) {
-			facts, size = append(facts, r.present(f)), size+len(f.Topic)+len(f.Payload)
-		}
-		if order {
-			r.noteFault(now, r.node.Opened(f.ID))
-		}
-		return size < rd.budget
-	})
+	if err == nil && len(rd.owed) > 0 && rd.reviewed != r.waiting.mailChanges {
+		err = b.readOwed(now)
+	}
+	if err == nil && b.settled {
+		err = b.readOn(now)
+	}
 	if err != nil {
 		return client.Batch{}, err
 	}
-	if size >= rd.budget {
+	end, needs, err := r.cursorOf(b.to)
+	if err != nil || needs > r.saving.durable {
+		rd.awaitsSync = true
+		return client.Batch{Facts: facts, Cursor: start}, err
+	}
+	b.setCursors(len(facts), start, end)
+	rd.place = b.to
+	if b.settled {
+		rd.reviewed = r.waiting.mailChanges
+	}
+	if b.full() {
 		rd.budget = min(rd.budget+firstBatchBytes, maxBatchBytes)
 	}
-	return client.Batch{Facts: facts, Cursor: client.Cursor(rd.after), CaughtUp: !more || ended}, nil
+	return client.Batch{Facts: b.facts, Cursor: end, CaughtUp: b.caughtUp}, nil
 }
 
 // AwaitsSync reports whether Next can go no further until the host has synced.

@@ -33,7 +33,10 @@ type Log interface {
 	Origin() int64
 	Downtime() (time.Duration, bool)
 	LateDowntime() (time.Duration, bool)
-	Issued(store.Key) bool
+	LastKey() store.Key
+	LastKeyBefore() store.Key
+	Room() (bytes int64, tight bool)
+	DiskSize() int64
 	Report() logstore.Report
 	Stats() logstore.Stats
 }
@@ -60,17 +63,21 @@ type Pause func() tines.Tick
 type Robot struct {
 	cfg  Config
 	host Host
-	log  Log
+	log  *guardedLog
 	node *tines.Node
 
-	trust   *trust
-	roster  roster
-	self    self
-	events  eventQueue
-	losses  losses
-	health  health
-	saving  saving
-	waiting waiting
+	trust     *trust
+	roster    roster
+	self      self
+	events    eventQueue
+	losses    losses
+	health    health
+	saving    saving
+	waiting   waiting
+	runs      runs
+	bookmarks []bookmark
+	// inspecting says that it only reads its log.
+	inspecting bool
 	// tidying is how far the present round of Tidy has got.
 	tidying tidyStep
 	// restUntil puts off polls after a fault of the store.
@@ -84,6 +91,7 @@ func New(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.saveRuns()
 	r.introduce(now)
 	r.saving.wanted = true
 	return r, nil
@@ -95,27 +103,30 @@ func Inspect(now tines.Tick, log Log) (*Robot, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.saving.durable = r.node.LastCursor()
+	r.inspecting = true
 	return r, nil
 }
 
 func open(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 	host.Logger = cmp.Or(host.Logger, slog.New(slog.DiscardHandler))
-	r := &Robot{cfg: cfg, host: host, log: host.Log, trust: newTrust(&cfg)}
+	r := &Robot{cfg: cfg, host: host, log: &guardedLog{Log: host.Log}, trust: newTrust(&cfg)}
+	r.log.storedOwn = r.noteOwnFact
+	r.log.hideUntrusted(r.trust)
+	r.saving.durable = r.log.LastKey()
+	r.loadMemos()
+	r.cfg.MaxBytes = cmp.Or(cfg.MaxBytes, r.beginRun(r.log.LastKey()))
 	_, known := r.log.Downtime()
-	screened := r.trust.screen(r.log)
-	r.health.hidden, r.health.downtimeUnknown = len(screened.hidden), !known
+	r.health.downtimeUnknown = !known
 	var err error
 	r.node, err = tines.NewNode(tines.Config{
-		ID: cfg.ID, FirstSeq: r.log.FirstSeq(), Store: screened, Transport: host.Transport, Trust: r.trust, Auditor: &r.losses,
-		Copies: cfg.Copies, Priorities: cfg.priorities(), Retention: cfg.retention(), MaxFacts: cfg.MaxFacts,
-		DowntimeUnknown: !known, UnknownDowntimeAge: cfg.UnknownDowntimeAge, EventQueue: maxEvents,
+		ID: cfg.ID, FirstSeq: r.log.FirstSeq(), Store: r.log, Transport: host.Transport, Trust: r.trust, Auditor: &r.losses,
+		Copies: cfg.Copies, Priorities: cfg.priorities(), Retention: cfg.retention(), MaxFacts: cfg.MaxFacts, MaxBytes: r.cfg.MaxBytes,
+		DowntimeUnknown: !known, UnknownDowntimeAge: cfg.UnknownDowntimeAge, EventQueue: maxEvents, HostSyncs: true, OpenAtOnce: true,
 	})
 	if err != nil {
 		return nil, err
 	}
 	r.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) { r.trust.learnKey(&f.Observation) }))
-	r.trust.arriving = r.noteArrival
 	r.noteFault(now, r.node.ReviewNotices(now))
 	r.loadRoster(now)
 	return r, nil
@@ -132,7 +143,6 @@ const faultPause = 100
 
 // Poll takes what the links have received and sends at most one frame.
 func (r *Robot) Poll(now tines.Tick) {
-	r.health.now = now
 	_, err := r.node.Poll(now)
 	r.noteFault(now, err)
 	r.takeEvents(now)

@@ -2,10 +2,12 @@ package robot
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
@@ -34,6 +36,7 @@ type member struct {
 	heard    moment
 	heardID  tines.ID
 	heardSeq uint64
+	lives    []life
 }
 
 func (m *member) name() string { return cmp.Or(m.card.Name, m.listed) }
@@ -81,18 +84,19 @@ func (r *Robot) loadRoster(now tines.Tick) {
 // hearSlice finds each robot's youngest fact among a few of those not yet read, and
 // reports whether there are more.
 func (r *Robot) hearSlice(now tines.Tick) (more bool) {
-	r.roster.read, more, _ = r.scanSlice(now, r.roster.read, r.node.Next, func(f *tines.Fact) bool {
+	var err error
+	r.roster.read, more, err = r.scanSlice(now, r.roster.read, r.node.Next, func(f *tines.Fact) bool {
 		r.hear(now, f)
 		return true
 	})
-	return more
+	return more || errors.Is(err, store.ErrDamaged)
 }
 
 func (r *Robot) hear(now tines.Tick, f *tines.Fact) {
-	if r.fromTwin(now, f) {
-		r.health.twin.note(now)
-	}
 	m, at := r.roster.get(f.Observer), momentOf(now, ageOf(f))
+	if !f.Uncertain {
+		m.noteLife(f, at.tick)
+	}
 	later := at.tick > m.heard.tick
 	if wire.Lane(f.Seq) == wire.Lane(m.heardSeq) {
 		later = f.Seq > m.heardSeq

@@ -29,7 +29,10 @@ type saving struct {
 	idle             bool
 	flushed, durable tines.Cursor
 	// began is the end of the stream when the last sync began.
-	began    tines.Cursor
+	began tines.Cursor
+	mark  tines.SyncMark
+	// failed says that it did, so that only a timer or a client asks for the next.
+	failed   bool
 	syncedAt tines.Tick
 	dated    bool // the clock was trusted then
 }
@@ -40,7 +43,7 @@ func (r *Robot) Unsaved() Save {
 	s := &r.saving
 	grown := r.node.LastCursor() != s.flushed
 	switch {
-	case !s.running && (s.wanted || grown && r.Backlogged()):
+	case !s.running && (s.wanted || !s.failed && (r.node.SyncWanted() || grown && r.Backlogged())):
 		return Sync
 	case grown && s.idle:
 		s.flushed = r.node.LastCursor()
@@ -57,23 +60,25 @@ func (r *Robot) Backlogged() bool { return r.log.Stats().Unsynced > syncBacklog 
 func (r *Robot) BeginSync(now tines.Tick) {
 	s := &r.saving
 	s.wanted, s.running, s.syncedAt, s.dated = false, true, now, r.date() != 0
-	s.began = r.node.LastCursor()
-	s.flushed = s.began
+	s.mark = r.node.BeginSync(now)
+	s.began, s.flushed = r.log.LastKey(), r.node.LastCursor()
 }
 
 // EndSync takes the outcome of the log's Sync.
 func (r *Robot) EndSync(now tines.Tick, err error) {
 	s := &r.saving
-	s.running = false
+	s.running, s.failed = false, err != nil
 	if err == nil {
 		s.durable = s.began
+		r.node.EndSync(s.mark)
 	}
+	r.endRationing(now)
 }
 
-// Stop readies the log for the last sync of a run.
-func (r *Robot) Stop(now tines.Tick) {
+// Stop ends a run. It is the one call that syncs the log itself.
+func (r *Robot) Stop(now tines.Tick) error {
 	r.notePeers()
-	r.noteFault(now, r.node.Checkpoint(now))
+	return r.node.Sync(now)
 }
 
 // planSync asks for the syncs that go by the clock.
@@ -81,7 +86,7 @@ func (r *Robot) planSync(now tines.Tick) {
 	s, stats := &r.saving, r.log.Stats()
 	since := Milliseconds(uint64(now - s.syncedAt))
 	due := stats.Unsynced > 0 && since+r.TidyInterval()/2 >= r.cfg.SyncInterval
-	if due || stats.Fault != nil || s.dated != (r.date() != 0) || now-s.syncedAt >= idleSync {
+	if due || s.failed || stats.Fault != nil || s.dated != (r.date() != 0) || now-s.syncedAt >= idleSync {
 		s.wanted = true
 	}
 }

@@ -2,7 +2,6 @@ package robot
 
 import (
 	"bytes"
-	"crypto/rand"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -29,8 +28,6 @@ const (
 	cardRenewal = 60 * 60_000 // ticks
 	cardSpacing = 60_000
 	maxReplaced = 8
-	// twinMargin allows for ages, which leave out time in transit.
-	twinMargin = 30_000
 )
 
 // IsOwn reports whether a topic is one of those on which robots tell of themselves.
@@ -46,7 +43,7 @@ type card struct {
 
 // self is what this node has said of itself in this run.
 type self struct {
-	nonce     []byte // the payload of the boot fact, once that is written
+	booted    bool // the boot fact is written
 	keySpread bool
 	card      card
 	written   sighting // of the card
@@ -56,20 +53,14 @@ type self struct {
 // fails, on a full store, is tried again next time.
 func (r *Robot) introduce(now tines.Tick) {
 	me := &r.self
-	if me.nonce == nil {
-		me.nonce = make([]byte, 4)
-		rand.Read(me.nonce)
-		if r.writeOwn(now, topicBoot, me.nonce) != nil {
-			me.nonce = nil
-		}
-	}
+	me.booted = me.booted || r.writeOwn(now, topicBoot, []byte{}) == nil
 	if key := PublicKey(r.trust.key); !me.keySpread {
 		r.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) {
 			me.keySpread = me.keySpread || f.Observer == r.cfg.ID && bytes.Equal(f.Payload, key)
 		}))
 		me.keySpread = me.keySpread || r.writeOwn(now, topicKey, key) == nil
 	}
-	faults := r.health.faults()
+	faults := r.faults(now)
 	changed := !slices.Equal(faults, me.card.Faults)
 	if !me.written.within(now, cardRenewal) || changed && !me.written.within(now, cardSpacing) {
 		_ = r.writeCard(now, me.card)
@@ -77,7 +68,7 @@ func (r *Robot) introduce(now tines.Tick) {
 }
 
 func (r *Robot) writeCard(now tines.Tick, c card) error {
-	c.About = client.About{Name: r.cfg.Name, Version: r.cfg.Version, Boots: r.log.Report().Boots, Faults: r.health.faults()}
+	c.About = client.About{Name: r.cfg.Name, Version: r.cfg.Version, Boots: r.log.Report().Boots, Faults: r.faults(now)}
 	payload, err := json.Marshal(c)
 	if err == nil {
 		err = r.writeOwn(now, topicNode, payload)
@@ -112,30 +103,22 @@ func (r *Robot) TakeName(now tines.Tick) ([]tines.NodeID, error) {
 	return c.Replaces, r.writeCard(now, c)
 }
 
-// noteArrival sees the own facts of every node, this one too, before they are stored.
-func (r *Robot) noteArrival(o *tines.Observation) {
-	r.roster.stale = r.roster.stale || string(o.Topic) == topicNode
-	// A clone of this node's log has counted the same boot, and drawn another nonce.
-	if o.Observer == r.cfg.ID && string(o.Topic) == topicBoot && r.ofThisBoot(o.Seq) && !bytes.Equal(o.Payload, r.self.nonce) {
-		r.health.twin.note(r.health.now)
-	}
+// noteOwnFact sees what any robot tells of itself, once that is stored.
+func (r *Robot) noteOwnFact(record *store.Record) {
+	r.trust.learnKey(&record.Obs)
+	r.roster.stale = r.roster.stale || string(record.Obs.Topic) == topicNode
 }
 
-// fromTwin reports whether another node wrote f under our id while we were running.
-func (r *Robot) fromTwin(now tines.Tick, f *tines.Fact) bool {
-	return f.Observer == r.cfg.ID && !r.ofThisBoot(f.Seq) && !f.Uncertain && f.AgeMS < uint64(max(now, twinMargin)-twinMargin)
-}
-
-func (r *Robot) ofThisBoot(seq uint64) bool {
-	boot := func(seq uint64) uint64 { return seq &^ wire.MailRange >> wire.BootShift }
-	return boot(r.log.FirstSeq()) <= boot(seq) && boot(seq) <= boot(r.node.NextSeq())
-}
-
-// ownerOf finds a boot fact that was stored in the very boot that its seq names.
+// ownerOf finds a boot fact that was stored in the very run that its seq names.
 func ownerOf(log Log) tines.NodeID {
 	var r store.Record
 	for key, ok := log.Next(0); ok; key, ok = log.Next(key) {
-		if log.Get(key, &r) == nil && string(r.Obs.Topic) == topicBoot && r.Obs.Seq>>wire.BootShift == uint64(key)>>wire.BootShift {
+		if log.Get(key, &r) != nil || string(r.Obs.Topic) != topicBoot || bootOf(key) != bootOf(store.Key(r.Obs.Seq)) {
+			continue
+		}
+		// A run's keys and seqs start at one random count, in whatever lanes.
+		sameStart := uint32(r.Obs.Seq) != 0 && uint32(key)-uint32(r.Obs.Seq) < 64
+		if sameStart || wire.Lane(uint64(key)) == wire.Lane(r.Obs.Seq) {
 			return r.Obs.Observer
 		}
 	}

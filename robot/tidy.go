@@ -10,8 +10,8 @@ import (
 type tidyStep uint8
 
 const (
-	trimming tidyStep = iota
-	hearing
+	hearing tidyStep = iota
+	trimming
 	reviewing
 )
 
@@ -21,25 +21,36 @@ func (r *Robot) TidyInterval() time.Duration { return min(r.cfg.SyncInterval, 5*
 // Tidy does a slice of the work that runs on a timer, and reports whether there is more.
 func (r *Robot) Tidy(now tines.Tick) (more bool) {
 	switch r.tidying {
-	case trimming:
-		r.learnDowntime(now)
-		_, err := r.node.Retain(now)
-		r.noteFault(now, err)
-		r.tidying = hearing
 	case hearing:
 		if !r.hearSlice(now) {
+			r.learnDowntime(now)
+			r.tidying = trimming
+		}
+	case trimming:
+		if !r.node.RetainPart(now) {
 			r.tidying = reviewing
 		}
 	case reviewing:
+		r.seekDamage()
+		r.dropLapsedBookmark(now)
+		r.saveRuns()
 		r.notePeers()
 		r.reviewProblems(now)
 		r.introduce(now)
 		r.noteFault(now, r.node.Checkpoint(now))
 		r.planSync(now)
-		r.tidying = trimming
+		r.tidying = hearing
 		return false
 	}
 	return true
+}
+
+// seekDamage has the whole stream read again after a compaction has found damage, since
+// that is how the node learns which facts to fetch again.
+func (r *Robot) seekDamage() {
+	if stats := r.log.Stats(); stats.Damaged != r.health.damaged {
+		r.health.damaged, r.roster.read = stats.Damaged, 0
+	}
 }
 
 func (r *Robot) learnDowntime(now tines.Tick) {

@@ -7,8 +7,6 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
-	"github.com/tines/tines/internal/ledger"
-	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
@@ -27,8 +25,6 @@ type trust struct {
 	pinned map[tines.NodeID]client.Hex
 	// announced is the public keys that robots have spread, oldest first.
 	announced map[tines.NodeID][]client.Hex
-	// arriving hears of each of the service's own facts as it arrives.
-	arriving func(*tines.Observation)
 	// newKey says that notices which failed for want of a key deserve another look.
 	newKey  bool
 	message []byte
@@ -36,7 +32,7 @@ type trust struct {
 
 func newTrust(c *Config) *trust {
 	t := &trust{key: c.Key, rules: c.Signers, sign: c.Sign, pinned: c.Identities,
-		announced: map[tines.NodeID][]client.Hex{}, arriving: func(*tines.Observation) {}}
+		announced: map[tines.NodeID][]client.Hex{}}
 	if c.Key != nil {
 		t.announced[c.ID] = []client.Hex{PublicKey(c.Key)}
 	}
@@ -67,14 +63,6 @@ func (t *trust) Sign(o *tines.Observation, must bool) {
 }
 
 func (t *trust) Verify(o *tines.Observation) bool {
-	if IsOwn(o.Topic) {
-		t.learnKey(o)
-		t.arriving(o)
-	}
-	return t.believes(o)
-}
-
-func (t *trust) believes(o *tines.Observation) bool {
 	keys := t.signers(o.Topic)
 	return keys == nil || t.signedBy(o, keys)
 }
@@ -128,30 +116,4 @@ func (t *trust) signed(o *tines.Observation) []byte {
 
 func hasKey(keys []client.Hex, key []byte) bool {
 	return slices.ContainsFunc(keys, func(k client.Hex) bool { return bytes.Equal(k, key) })
-}
-
-// screened hides the records that were stored before a signer rule forbade them.
-// They stay in the log, so a mistake in the config loses nothing.
-type screened struct {
-	Log
-	hidden map[store.Key]bool
-}
-
-func (t *trust) screen(s Log) screened {
-	out := screened{s, map[store.Key]bool{}}
-	var r store.Record
-	for key, ok := s.Next(0); ok && len(t.rules) > 0; key, ok = s.Next(key) {
-		if s.Get(key, &r) == nil && !ledger.IsNote(r.Marks) && ledger.KindOf(&r.Obs) == ledger.Order && !t.believes(&r.Obs) {
-			out.hidden[key] = true
-		}
-	}
-	return out
-}
-
-func (s screened) Next(after store.Key) (store.Key, bool) {
-	key, ok := s.Log.Next(after)
-	for ok && s.hidden[key] {
-		key, ok = s.Log.Next(key)
-	}
-	return key, ok
 }

@@ -48,7 +48,7 @@ func TestNoticesNeedTheRightKey(t *testing.T) {
 	carrier, _ := testTrust()
 	for _, announcer := range []*trust{rogue, base, recipient, rogue} {
 		for _, id := range []tines.NodeID{from, to} {
-			carrier.Verify(&tines.Observation{Observer: id, Topic: []byte(topicKey), Payload: PublicKey(announcer.key)})
+			carrier.learnKey(&tines.Observation{Observer: id, Topic: []byte(topicKey), Payload: PublicKey(announcer.key)})
 		}
 	}
 	order := tines.Observation{Observer: from, Addressed: true, To: to}

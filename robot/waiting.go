@@ -14,8 +14,8 @@ type waiting struct {
 	lengths [tines.MaxTopic + 1]int
 	// announced is how far the stream has been matched.
 	announced tines.Cursor
-	// mailChanged says that some mail has changed its state since then.
-	mailChanged bool
+	// mailChanges counts the times that mail has changed its state, and mailAnnounced those that are known.
+	mailChanges, mailAnnounced uint64
 }
 
 // Wait has wake called, once, when there may be more to read. It must directly follow a
@@ -60,7 +60,10 @@ func (rd *Reader) rouse() {
 func (r *Robot) Announce(now tines.Tick) (mailChanged bool) {
 	w := &r.waiting
 	r.takeEvents(now)
-	mailChanged, w.mailChanged = w.mailChanged, false
+	mailChanged, w.mailAnnounced = w.mailChanges != w.mailAnnounced, w.mailChanges
+	if mailChanged && len(r.bookmarks) > 0 {
+		w.rouse(func(rd *Reader) bool { return len(rd.owed) > 0 })
+	}
 	for seen := 0; len(w.byTopic) > 0 && w.announced < r.node.LastCursor(); seen++ {
 		f, more := r.node.Next(now, w.announced)
 		if seen == announceLength || !more && r.readFault(now) != nil {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/wire"
 )
 

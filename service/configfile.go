@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tines/tines/internal/jsonfile"
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 )
 
 // LoadConfig reads and validates a config file.

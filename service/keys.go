@@ -14,7 +14,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/jsonfile"
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/secure"
 )

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/robot"
 )
 
@@ -13,7 +14,7 @@ import (
 const meetingsSuffix = ".met"
 
 func (s *Service) loadMeetings() (met robot.Meetings) {
-	text, _ := os.ReadFile(s.cfg.LogPath + meetingsSuffix)
+	text, _ := smallfile.Read(s.cfg.LogPath + meetingsSuffix)
 	_ = json.Unmarshal(text, &met)
 	return met
 }

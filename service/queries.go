@@ -21,7 +21,7 @@ func (c *session) belief(req *client.Request) (err error) {
 		return robot.BadRequest("topic: missing")
 	}
 	var found *client.Fact
-	q := client.Question{Topic: req.Topic, Exact: req.Exact, SelfFirst: req.SelfFirst}
+	q := client.Question{Topic: req.Topic, Exact: req.Exact, Prefix: !req.Subtree, SelfFirst: req.SelfFirst}
 	c.withRobot(func(now tines.Tick) { found, err = c.robot.Belief(now, c.pause, q) })
 	if err != nil {
 		return err

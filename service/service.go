@@ -84,7 +84,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 		}
 	}()
 
-	if s.log, err = logstore.Open(cfg.LogPath, logstore.Options{Clock: opts.Clock}); err != nil {
+	if s.log, err = logstore.Open(cfg.LogPath, logstore.Options{Clock: opts.Clock, NeverBlock: true}); err != nil {
 		return nil, err
 	}
 	opened = append(opened, s.log)
@@ -154,9 +154,9 @@ func (s *Service) shutDown() error {
 	s.stop()
 	s.tasks.Wait()
 	now := s.log.Now()
-	s.robot.Stop(now)
+	err := s.robot.Stop(now)
 	s.saveMeetings(s.robot.Meetings(now))
-	return errors.Join(s.links.Close(), s.syncLog(), s.log.Close())
+	return errors.Join(err, s.links.Close(), s.log.Close())
 }
 
 // withRobot runs f under the lock, then sets going whatever that calls for.

@@ -24,6 +24,10 @@ type Marks struct {
 	Copies uint8
 }
 
+// FlagNote marks a record that is no observation. The node keeps notes whose topic is one
+// byte long, and leaves any other to its host.
+const FlagNote = 1
+
 // Record is an observation and the node's marks on it.
 type Record struct {
 	Obs   wire.Observation

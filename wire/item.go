@@ -6,7 +6,9 @@ type Kind uint8
 
 // The kinds of item.
 const (
-	KindHello Kind = iota + 1
+	// kindStamp marks the stamp of a packet, which is no item but ends its header.
+	kindStamp Kind = iota
+	KindHello
 	KindCheck
 	KindGroups
 	KindTops
@@ -74,7 +76,7 @@ func (it *Item) Read(r *Reader) bool {
 	case KindFacts:
 		it.Facts = r.Take(r.Len())
 	case KindPiece:
-		it.Piece.read(r)
+		it.Piece.read(r, first)
 	case KindOffer:
 		it.Offer.read(r, first)
 	case KindReply:

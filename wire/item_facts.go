@@ -16,7 +16,7 @@ const (
 	factSeconds     = 0x80 // the age difference is in seconds
 )
 
-// The extras byte holds until it is next given.
+// The extras byte, and the doubt that follows it, hold until they are next given.
 const (
 	extraObservedAt = 1 << iota
 	extraSignature
@@ -25,7 +25,7 @@ const (
 )
 
 // MaxItem is the length of the longest item, one fact or message.
-const MaxItem = MaxObservation + 8
+const MaxItem = MaxObservation + maxMailOverhead
 
 // previous is what a packed fact is coded against.
 type previous struct {
@@ -36,14 +36,15 @@ type previous struct {
 	topic      [MaxTopic]byte
 	topicLen   int
 	extras     byte
+	doubt      Doubt
 	started    bool
 }
 
 // Packing is how one fact should be packed.
 type Packing struct {
 	// FullName spells out the observer, for a receiver that may not know it.
-	FullName  bool
-	Uncertain bool
+	FullName bool
+	Doubt    Doubt
 	// Coarse lets the age be rounded down by less than a second.
 	Coarse bool
 }
@@ -51,7 +52,7 @@ type Packing struct {
 // Packer builds a Facts item, which ends its packet. The zero value starts one.
 type Packer struct {
 	previous
-	head [56 + MaxTopic]byte
+	head [60 + MaxTopic]byte
 }
 
 // Reset starts another item.
@@ -62,16 +63,17 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	name, pos := NameOf(&o.Observer, Lane(o.Seq)), Pos(o.Seq)
 	newName := !p.started || name != p.name
 	extras := flag(o.HasObservedAt, extraObservedAt) | flag(o.Signature.Present(), extraSignature) |
-		flag(how.Uncertain, extraUncertain) | p.extras&extraFullName
+		flag(how.Doubt != 0, extraUncertain) | p.extras&extraFullName
 	if newName {
 		extras = extras&^extraFullName | flag(how.FullName, extraFullName)
 	}
-	first := flag(newName, factNewName) | flag(extras != p.extras, factNewExtras) |
+	newExtras := extras != p.extras || how.Doubt != p.doubt
+	first := flag(newName, factNewName) | flag(newExtras, factNewExtras) |
 		flag(len(o.Payload) != p.payloadLen, factNewLength)
 
 	head := append(p.head[:0], 0)
-	if extras != p.extras {
-		head = append(head, extras)
+	if newExtras {
+		head = how.Doubt.append(append(head, extras))
 	}
 	switch {
 	case newName && how.FullName:
@@ -121,7 +123,7 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	if o.HasObservedAt {
 		p.observedAt = o.ObservedAt + age
 	}
-	p.started, p.name, p.pos, p.age, p.extras = true, name, pos, age, extras
+	p.started, p.name, p.pos, p.age, p.extras, p.doubt = true, name, pos, age, extras, how.Doubt
 	p.payloadLen, p.topicLen = len(o.Payload), copy(p.topic[:], o.Topic)
 	return b, true
 }
@@ -181,10 +183,10 @@ func (p *previous) readTopic(r *Reader, code byte) {
 type Unpacker struct {
 	// Obs is the current fact. Unless Named, it lacks its observer and the lane of
 	// its seq, which the caller finds from Name.
-	Obs       Observation
-	Name      Name
-	Named     bool
-	Uncertain bool
+	Obs   Observation
+	Name  Name
+	Named bool
+	Doubt Doubt
 
 	r        Reader
 	prev     previous
@@ -205,6 +207,7 @@ func (u *Unpacker) Next() bool {
 	if first&factNewExtras != 0 {
 		p.extras = r.Byte()
 		r.Require(p.extras < extraFullName<<1)
+		p.doubt = r.doubt(p.extras&extraUncertain != 0)
 	}
 	u.readSeq(first)
 	older := r.Varint()
@@ -226,7 +229,7 @@ func (u *Unpacker) Next() bool {
 	if p.extras&extraSignature != 0 {
 		u.Obs.Signature.read(r)
 	}
-	u.Uncertain = p.extras&extraUncertain != 0
+	u.Doubt = p.doubt
 	return r.OK()
 }
 

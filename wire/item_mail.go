@@ -7,13 +7,14 @@ const Flood = 255
 const NeverMet = ^uint32(0)
 
 // MaxOffer is the length of the longest Offer.
-const MaxOffer = 1 + 8 + 10 + 4 + 5
+const MaxOffer = 1 + 8 + 10 + maxDoubtLen + 4 + 5
 
 // Offer asks whether the receiver wants a message.
 type Offer struct {
-	Prefix            uint64
-	AgeMS             uint64
-	Uncertain, Signed bool
+	Prefix uint64
+	AgeMS  uint64
+	Doubt  Doubt
+	Signed bool
 	// Last offers the last copy, which only a better carrier should take. It
 	// comes with the recipient, and the seconds since the sender met it.
 	Last      bool
@@ -25,8 +26,8 @@ type Offer struct {
 
 // Append appends the item.
 func (o Offer) Append(b []byte) []byte {
-	b = append(b, byte(KindOffer)|flag(o.Uncertain, flagA)|flag(o.Signed, flagB)|flag(o.Last, flagC)|flag(o.Toward, flagD))
-	b = appendUvarint(appendFixed(b, o.Prefix, 8), o.AgeMS)
+	b = append(b, byte(KindOffer)|flag(o.Doubt != 0, flagA)|flag(o.Signed, flagB)|flag(o.Last, flagC)|flag(o.Toward, flagD))
+	b = o.Doubt.append(appendUvarint(appendFixed(b, o.Prefix, 8), o.AgeMS))
 	if o.Last {
 		b = appendUvarint(appendFixed(b, uint64(o.Recipient), 4), uint64(o.MetS+1))
 	}
@@ -35,8 +36,8 @@ func (o Offer) Append(b []byte) []byte {
 
 func (o *Offer) read(r *Reader, flags byte) {
 	*o = Offer{
-		Uncertain: flags&flagA != 0, Signed: flags&flagB != 0, Last: flags&flagC != 0, Toward: flags&flagD != 0,
-		Prefix: r.Fixed(8), AgeMS: r.Uvarint(),
+		Signed: flags&flagB != 0, Last: flags&flagC != 0, Toward: flags&flagD != 0,
+		Prefix: r.Fixed(8), AgeMS: r.Uvarint(), Doubt: r.doubt(flags&flagA != 0),
 	}
 	if o.Last {
 		o.Recipient, o.MetS = uint32(r.Fixed(4)), r.Uvarint32()-1
@@ -53,6 +54,7 @@ const (
 	Have                  // held already, or finished
 	Pass                  // not wanted
 	NoRoom                // ask again later
+	Early                 // the order that it follows has not come
 )
 
 // Reply gives the verdict on one message.
@@ -68,26 +70,48 @@ func (v Reply) Append(b []byte) []byte {
 
 func (v *Reply) read(r *Reader, flags byte) {
 	*v = Reply{Verdict: Verdict(flags >> 4), Prefix: r.Fixed(8)}
-	r.Require(v.Verdict <= NoRoom)
+	r.Require(v.Verdict <= Early)
 }
 
-// MailOverhead is the length of Mail beside its observation.
-const MailOverhead = 2
+// maxMailOverhead is the most that Mail spends beside its observation.
+const maxMailOverhead = 2 + maxDoubtLen + 8
 
 // Mail is a message and the part of the copy budget that goes with it.
 type Mail struct {
-	Obs       Observation
-	Copies    uint8
-	Uncertain bool
+	Obs    Observation
+	Copies uint8
+	Doubt  Doubt
+	// After, if not 0, is the prefix of an earlier order that is on its way too, and
+	// must be taken first.
+	After uint64
+}
+
+// Len returns the number of bytes that Append adds.
+func (m *Mail) Len() int {
+	n := 2 + m.Obs.Len()
+	if m.Doubt != 0 {
+		n += UvarintLen(uint64(m.Doubt % Unbounded))
+	}
+	if m.After != 0 {
+		n += 8
+	}
+	return n
 }
 
 // Append appends the item.
 func (m *Mail) Append(b []byte) []byte {
-	return m.Obs.Append(append(b, byte(KindMail)|flag(m.Uncertain, flagA), m.Copies))
+	b = m.Doubt.append(append(b, byte(KindMail)|flag(m.Doubt != 0, flagA)|flag(m.After != 0, flagB), m.Copies))
+	if m.After != 0 {
+		b = appendFixed(b, m.After, 8)
+	}
+	return m.Obs.Append(b)
 }
 
 func (m *Mail) read(r *Reader, flags byte) {
-	m.Uncertain, m.Copies = flags&flagA != 0, r.Byte()
+	m.Copies, m.Doubt, m.After = r.Byte(), r.doubt(flags&flagA != 0), 0
+	if flags&flagB != 0 {
+		m.After = r.Fixed(8)
+	}
 	m.Obs.Read(r)
 	r.Require(m.Obs.Addressed)
 }

@@ -31,22 +31,24 @@ func (c Check) Append(b []byte) []byte {
 func (c *Check) read(r *Reader) { *c = Check{Root: r.Fixed(8), Count: r.Uvarint32()} }
 
 // PieceOverhead is the length of a Piece beside its data.
-const PieceOverhead = 4
+const PieceOverhead = StampLen + 3
 
 // Piece is part of an item that does not fit a packet. It ends its packet.
 type Piece struct {
 	// Stream counts the sender's cut items.
 	Stream, Index, Count uint8
-	Data                 []byte
+	// Stamp is when the whole item was composed.
+	Stamp Stamp
+	Data  []byte
 }
 
 // Append appends the item.
 func (p Piece) Append(b []byte) []byte {
-	return append(append(b, byte(KindPiece), p.Stream, p.Index, p.Count), p.Data...)
+	return append(append(p.Stamp.append(b, KindPiece), p.Stream, p.Index, p.Count), p.Data...)
 }
 
-func (p *Piece) read(r *Reader) {
-	*p = Piece{Stream: r.Byte(), Index: r.Byte(), Count: r.Byte()}
+func (p *Piece) read(r *Reader, first byte) {
+	*p = Piece{Stamp: r.stamp(first), Stream: r.Byte(), Index: r.Byte(), Count: r.Byte()}
 	p.Data = r.Take(r.Len())
 	r.Require(p.Index < p.Count && p.Count <= MaxFragments)
 }
@@ -70,26 +72,27 @@ func (a *Ask) read(r *Reader, flags byte) {
 	*a = Ask{Number: flags >> 4 % MaxAsks, Source: uint32(r.Fixed(4)), Pos: r.pos()}
 }
 
-// Answer gives the age of the fact that an Ask wanted, if one is held.
+// Answer gives the age of the fact that an Ask wanted, if one is held. It may also come unasked.
 type Answer struct {
-	Number          uint8
-	Held, Uncertain bool
-	Prefix          uint64
-	AgeMS           uint64
+	Number uint8
+	Held   bool
+	Doubt  Doubt
+	Prefix uint64
+	AgeMS  uint64
 }
 
 // Append appends the item.
 func (a Answer) Append(b []byte) []byte {
-	b = append(b, byte(KindAnswer)|a.Number<<4|flag(a.Held, flagC)|flag(a.Uncertain, flagD))
+	b = append(b, byte(KindAnswer)|a.Number<<4|flag(a.Held, flagC)|flag(a.Held && a.Doubt != 0, flagD))
 	if a.Held {
-		b = appendUvarint(appendFixed(b, a.Prefix, 8), a.AgeMS)
+		b = a.Doubt.append(appendUvarint(appendFixed(b, a.Prefix, 8), a.AgeMS))
 	}
 	return b
 }
 
 func (a *Answer) read(r *Reader, flags byte) {
-	*a = Answer{Number: flags >> 4 % MaxAsks, Held: flags&flagC != 0, Uncertain: flags&flagD != 0}
+	*a = Answer{Number: flags >> 4 % MaxAsks, Held: flags&flagC != 0}
 	if a.Held {
-		a.Prefix, a.AgeMS = r.Fixed(8), r.Uvarint()
+		a.Prefix, a.AgeMS, a.Doubt = r.Fixed(8), r.Uvarint(), r.doubt(flags&flagD != 0)
 	}
 }

@@ -44,7 +44,10 @@ type Packet struct {
 	// FullNames says that the sender met a short name it did not know.
 	FullNames bool
 	Backlog   Backlog
-	Items     []byte
+	// Stamped packets say when they were composed.
+	Stamped bool
+	Stamp   Stamp
+	Items   []byte
 }
 
 // Append appends the frame's body.
@@ -62,6 +65,9 @@ func (p *Packet) Append(b []byte) []byte {
 	if acks.Refused != 0 {
 		b = appendUvarint(b, acks.Refused)
 	}
+	if p.Stamped {
+		b = p.Stamp.append(b, kindStamp)
+	}
 	return append(b, p.Items...)
 }
 
@@ -76,6 +82,9 @@ func (p *Packet) Len() int {
 	}
 	if p.Receipts.Refused != 0 {
 		n += UvarintLen(p.Receipts.Refused)
+	}
+	if p.Stamped {
+		n += StampLen
 	}
 	return n
 }
@@ -96,6 +105,10 @@ func (p *Packet) read(r *Reader) {
 	}
 	if flags&packetRefusals != 0 {
 		p.Receipts.Refused = r.Uvarint()
+	}
+	p.Stamped = r.Len() > 0 && Kind(r.rest[0]&0xf) == kindStamp
+	if p.Stamped {
+		p.Stamp = r.stamp(r.Byte())
 	}
 	p.Items = r.Take(r.Len())
 }

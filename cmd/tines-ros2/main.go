@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/ros2"
 	"github.com/tines/tines/ros2/cyclone"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tines/tines/client"
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/wire"
 )
 

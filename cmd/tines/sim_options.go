@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tines/tines/internal/jsonfile/smallfile"
+	"github.com/tines/tines/internal/smallfile"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/sim/trace"
 	"github.com/spf13/pflag"

@@ -3,6 +3,9 @@
 // A node takes a message once, when it has none, and only that earns the Took on
 // which a holder lets go of its last copy. Handovers therefore form a chain that
 // cannot close on itself, and its last link always holds a copy.
+//
+// Orders go as they were written, without waiting for each other's verdicts. Each names
+// the one before it that has none yet, and the peer takes it only after that one.
 package custody
 
 import (
@@ -31,6 +34,8 @@ const (
 
 // handover is how far one letter has got with the peer, in this contact.
 type handover struct {
+	links table.Links
+	list  list
 	stage stage
 	// grant is the copies that go with it, fixed once debited.
 	grant   uint8
@@ -57,11 +62,12 @@ type Desk struct {
 	open       bool
 	classic    bool
 
-	handovers table.Column[handover]
-	// direct and transit are the letters that have something to send, for the peer
-	// itself and for others. The other two sets wait for Retry.
-	direct, transit, unanswered, putOff table.Set
-	transfers                           *Transfers
+	// order keeps the handovers, and handovers points at them.
+	order     *writeOrder
+	handovers *table.Column[handover]
+	lists     [listCount]table.Tree
+	lengths   [listCount]int
+	transfers *Transfers
 	// Passed says that this node has declined one of the peer's last copies.
 	Passed bool
 }
@@ -73,11 +79,8 @@ type Transfers struct{ MailTransfers, NoticeTransfers uint64 }
 
 // NewDesk returns a closed desk.
 func NewDesk(l *ledger.Ledger, e *Encounters, expecting Expecting, t *Transfers) Desk {
-	return Desk{
-		transfers: t, ledger: l, encounters: e, expecting: expecting, handovers: table.NewColumn[handover](l.Letters),
-		direct: table.NewSet(l.Letters), transit: table.NewSet(l.Letters),
-		unanswered: table.NewSet(l.Letters), putOff: table.NewSet(l.Letters),
-	}
+	order := &writeOrder{ledger: l, handovers: table.NewColumn[handover](l.Letters)}
+	return Desk{transfers: t, ledger: l, encounters: e, expecting: expecting, order: order, handovers: &order.handovers}
 }
 
 // Open starts a contact.
@@ -92,7 +95,7 @@ func (d *Desk) Open(peer wire.NodeID, classic bool) {
 
 // Close ends a contact.
 func (d *Desk) Close() {
-	for s := range d.handovers {
+	for s := range *d.handovers {
 		d.Forget(Slot(s))
 	}
 	d.open, d.Passed = false, false
@@ -109,11 +112,8 @@ func (d *Desk) finish(s Slot, end stage) {
 	if h.last && h.debited {
 		d.ledger.Letter(s).Lent = false
 	}
+	d.move(s, unlisted)
 	*h = handover{stage: end, received: h.received}
-	d.direct.Remove(s)
-	d.transit.Remove(s)
-	d.unanswered.Remove(s)
-	d.putOff.Remove(s)
 }
 
 // Changed looks at a letter again: it is new, or its age has been corrected.
@@ -129,10 +129,11 @@ func (d *Desk) forPeer(s Slot) bool { return d.ledger.Letter(s).To.Is(&d.peer) }
 func (d *Desk) enqueue(s Slot) {
 	switch h := d.handovers.At(s); {
 	case !d.open || h.stage != fresh && h.stage != wanted:
+	case h.list == syncing:
 	case d.forPeer(s):
-		d.direct.Add(s)
+		d.move(s, direct)
 	default:
-		d.transit.Add(s)
+		d.move(s, transit)
 	}
 }
 
@@ -140,15 +141,22 @@ func (d *Desk) enqueue(s Slot) {
 func (d *Desk) IsOpen() bool { return d.open }
 
 // Owes reports whether mail for the peer itself may still be on its way.
-func (d *Desk) Owes() bool { return !d.open || d.direct.Len() > 0 || d.unanswered.Len() > 0 }
+func (d *Desk) Owes() bool {
+	return !d.open || d.lengths[direct]+d.lengths[unanswered]+d.lengths[syncing] > 0
+}
 
 // Waiting reports whether Retry has anything to do.
-func (d *Desk) Waiting() bool { return d.unanswered.Len()+d.putOff.Len() > 0 }
+func (d *Desk) Waiting() bool { return d.lengths[unanswered]+d.lengths[putOff]+d.lengths[syncing] > 0 }
 
 // Resume looks again at the letters that were put off for another peer's sake.
-func (d *Desk) Resume() {
-	for s := d.putOff.After(0); s != 0; s = d.putOff.After(s) {
-		d.putOff.Remove(s)
+func (d *Desk) Resume() { d.requeue(putOff) }
+
+// Synced looks again at the letters that waited for a sync.
+func (d *Desk) Synced() { d.requeue(syncing) }
+
+func (d *Desk) requeue(from list) {
+	for s := d.first(from); s != 0; s = d.first(from) {
+		d.move(s, unlisted)
 		d.enqueue(s)
 	}
 }
@@ -156,9 +164,10 @@ func (d *Desk) Resume() {
 // Retry resumes, repeats whatever has had no answer, and reports whether there was any.
 func (d *Desk) Retry() bool {
 	d.Resume()
-	repeated := d.unanswered.Len() > 0
-	for s := d.unanswered.After(0); s != 0; s = d.unanswered.After(s) {
-		d.unanswered.Remove(s)
+	d.Synced()
+	repeated := d.lengths[unanswered] > 0
+	for s := d.first(unanswered); s != 0; s = d.first(unanswered) {
+		d.move(s, unlisted)
 		h := d.handovers.At(s)
 		if h.stage == offered || h.stage == sent && (!d.classic || h.tries < maxClassicTries) {
 			h.stage = fresh

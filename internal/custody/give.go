@@ -7,38 +7,73 @@ import (
 
 // Next returns a letter for the peer itself, or else one in transit, that has
 // something to send, and whether that is the message or only an offer of it.
-func (d *Desk) Next(now wire.Tick, direct bool) (s Slot, body bool) {
-	due := &d.transit
-	if direct {
-		due = &d.direct
+func (d *Desk) Next(now wire.Tick, forPeer bool) (s Slot, body bool) {
+	due := transit
+	if forPeer {
+		due = direct
 	}
-	for s = due.After(0); s != 0; s = due.After(s) {
+	for s = d.first(due); s != 0; {
 		h, letter := d.handovers.At(s), d.ledger.Letter(s)
 		switch {
-		case !d.eligible(now, s, direct):
-		case !direct && !d.ledger.Classic && !h.debited && (letter.Lent || d.expecting(&letter.To)):
-			d.putOff.Add(s)
+		case !d.eligible(now, s, forPeer):
+			d.move(s, unlisted)
+		case !forPeer && !d.ledger.Classic && !h.debited && (letter.Lent || d.expecting(&letter.To)):
+			d.move(s, putOff)
 		default:
 			// A sender's first try at the recipient is sure to be wanted.
-			return s, d.classic || h.stage == wanted || direct && letter.Mine && letter.Copies > 0 && h.tries == 0
+			body = d.classic || h.stage == wanted || forPeer && letter.Mine && letter.Copies > 0 && h.tries == 0
+			if !body || !d.heldUp(s) {
+				return s, body
+			}
+			s = d.afterThread(s, due)
+			continue
 		}
-		due.Remove(s)
+		s = d.lists[due].After(d.order, s)
 	}
 	return 0, false
 }
 
-func (d *Desk) eligible(now wire.Tick, s Slot, direct bool) bool {
+// heldUp reports whether an order must wait, because the one before it is not on its way.
+func (d *Desk) heldUp(s Slot) bool {
+	before := d.earlier(s, unanswered)
+	return !d.classic && (before != 0 && d.handovers.At(before).stage != sent || d.earlier(s, putOff) != 0)
+}
+
+// After returns the prefix of the order that the peer must take before s, or 0.
+func (d *Desk) After(s Slot) uint64 {
+	if before := d.earlier(s, unanswered); before != 0 {
+		return d.ledger.At(d.ledger.Letter(before).Entry).ID.Prefix()
+	}
+	return 0
+}
+
+// maxSyncing bounds the letters that are debited ahead, since a cut contact wastes their copies.
+const maxSyncing = 256
+
+// MayDebit reports whether there is room for another letter to wait for a sync.
+func (d *Desk) MayDebit() bool { return d.lengths[syncing] < maxSyncing }
+
+// AwaitSync sets a letter aside if its debit, or an earlier order's, is not yet durable.
+func (d *Desk) AwaitSync(s Slot) bool {
+	if d.ledger.Durable(d.ledger.Letter(s).Changed) && d.earlier(s, syncing) == 0 {
+		return false
+	}
+	d.move(s, syncing)
+	return true
+}
+
+func (d *Desk) eligible(now wire.Tick, s Slot, forPeer bool) bool {
 	h, letter := d.handovers.At(s), d.ledger.Letter(s)
 	if h.owed && !h.debited && (letter.Copies <= 1 || letter.ForMe) {
-		*h = handover{stage: wanted, debited: true} // it goes with no copies
+		*h = handover{links: h.links, list: h.list, stage: wanted, debited: true} // it goes with no copies
 	}
 	switch {
 	case !d.ledger.Outgoing().Has(s) && (!letter.ForMe || !h.debited):
 		return false
-	case d.classic && (!d.ledger.SurelyLive(now, letter) || direct && letter.Kind != ledger.Order):
+	case d.classic && (!d.ledger.SurelyLive(now, letter) || forPeer && letter.Kind != ledger.Order):
 		// A classic node would lose the mark, or take a notice for an order.
 		return false
-	case direct && !d.ledger.Classic, h.debited && !d.classic:
+	case forPeer && !d.ledger.Classic, h.debited && !d.classic:
 		return true
 	}
 	if h.stage == wanted && letter.Copies == 1 && !h.last {
@@ -56,7 +91,7 @@ func (d *Desk) Offer(now wire.Tick, s Slot) wire.Offer {
 		h.last = letter.Copies == 1 && !d.forPeer(s)
 	}
 	offer := wire.Offer{
-		Prefix: e.ID.Prefix(), AgeMS: uint64(l.Age(now, e)), Uncertain: l.Uncertain(letter.Entry),
+		Prefix: e.ID.Prefix(), AgeMS: uint64(l.Age(now, e)), Doubt: l.Doubt(letter.Entry),
 		Signed: letter.Signed, Last: h.last,
 	}
 	if offer.Last {
@@ -114,9 +149,7 @@ func (d *Desk) Sent(s Slot, body bool) {
 		h.stage, h.tries = sent, min(h.tries, maxClassicTries)+1
 		d.count(s, 1)
 	}
-	d.direct.Remove(s)
-	d.transit.Remove(s)
-	d.unanswered.Add(s)
+	d.move(s, unanswered)
 }
 
 // Unsend undoes Sent.
@@ -166,8 +199,11 @@ func (d *Desk) Hear(reply wire.Reply) {
 	case wire.NoRoom:
 		if h.last { // others may have it meanwhile
 			d.finish(s, offered)
-			d.unanswered.Add(s)
 		}
+		h.stage = offered
+		d.move(s, unanswered)
+	case wire.Early:
+		d.sendAgain(s)
 	case wire.Pass:
 		d.finish(s, passed)
 	case wire.Took, wire.Have:
@@ -182,15 +218,23 @@ func (d *Desk) Hear(reply wire.Reply) {
 	}
 }
 
+// sendAgain takes word that an order came too early, so those before it were lost.
+func (d *Desk) sendAgain(s Slot) {
+	for ; s != 0 && d.handovers.At(s).stage == sent; s = d.earlier(s, unanswered) {
+		d.handovers.At(s).stage = wanted
+		d.enqueue(s)
+	}
+}
+
 // Acked takes a classic peer's ack of a letter.
 func (d *Desk) Acked(now wire.Tick, s Slot) {
 	h := d.handovers.At(s)
 	if h.tries == 0 {
 		return
 	}
-	direct, last := d.forPeer(s), h.last
+	forPeer, last := d.forPeer(s), h.last
 	switch d.finish(s, closed); {
-	case direct:
+	case forPeer:
 		d.ledger.Delivered(now, s)
 	case last:
 		d.ledger.HandedOn(s, 0)

@@ -10,7 +10,7 @@ func (d *Desk) Consider(now wire.Tick, offer *wire.Offer) wire.Verdict {
 	l := d.ledger
 	if s := d.find(offer.Prefix); s != 0 {
 		verdict := d.held(now, s)
-		l.Correct(now, l.Letter(s).Entry, offer.AgeMS, ledger.CertaintyOf(offer.Uncertain))
+		l.Correct(now, l.Letter(s).Entry, offer.AgeMS, offer.Doubt)
 		return verdict
 	}
 	// A notice can be checked against a signed order only with the order at hand.
@@ -29,8 +29,13 @@ func (d *Desk) Consider(now wire.Tick, offer *wire.Offer) wire.Verdict {
 
 // Take stores the peer's mail. The verdict may be given only once the ledger
 // has synced.
-func (d *Desk) Take(now wire.Tick, o *wire.Observation, age ledger.Certainty, copies uint8) (wire.ID, ledger.Outcome, wire.Verdict) {
-	id, entry, outcome := d.ledger.Admit(now, o, age, copies)
+func (d *Desk) Take(now wire.Tick, m *wire.Mail) (wire.ID, ledger.Outcome, wire.Verdict) {
+	if before := d.find(m.After); m.After != 0 && (before == 0 || !d.handovers.At(before).received) {
+		if id := d.ledger.IDOf(&m.Obs); d.ledger.Find(&id) == 0 {
+			return id, ledger.Refused, wire.Early
+		}
+	}
+	id, entry, outcome := d.ledger.Admit(now, &m.Obs, m.Doubt, m.Copies)
 	switch {
 	case outcome == ledger.Stored:
 		s := d.ledger.At(entry).Letter

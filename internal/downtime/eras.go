@@ -21,8 +21,11 @@ type era struct {
 	shift int64
 	// Eras share a group once the gaps between them are known.
 	group uint32
-	// own is the positions of the node's own broadcasts.
-	own wire.Range
+	// doubt is how much more than shift the gaps may add. It is not stored.
+	doubt int64
+	// own is the positions of the node's own broadcasts, in source.
+	source uint32
+	own    wire.Range
 }
 
 // Eras is the eras that records are stamped with. The zero value has just era 0.
@@ -55,6 +58,14 @@ func (t *Eras) Shift(e uint32) int64 { return t.at(e).shift }
 // Certain reports whether every gap since era e is known.
 func (t *Eras) Certain(e uint32) bool { return t.at(e).group == t.list[t.last].group }
 
+// Doubt returns how much older than Shift says a record of era e may be.
+func (t *Eras) Doubt(e uint32) wire.Doubt {
+	if t.Certain(e) {
+		return 0
+	}
+	return max(wire.DoubtOf(t.at(e).doubt), 1)
+}
+
 // Restart forgets all but era e, for a store whose table was lost.
 func (t *Eras) Restart(e uint32) { *t = Eras{first: e, list: [MaxEras]era{{group: e}}} }
 
@@ -66,6 +77,9 @@ func (t *Eras) AddGap() {
 	}
 	t.last++
 	t.list[t.last] = era{group: t.Current()}
+	for i := range t.last {
+		t.list[i].doubt = MaxAge
+	}
 }
 
 // Fold says how to restamp a record whose era e is only in the earlier table
@@ -84,25 +98,33 @@ func (t *Eras) Fold(old *Eras, e uint32) (to uint32, older int64, doubt bool) {
 }
 
 // AddOwn notes one of the node's own broadcasts.
-func (t *Eras) AddOwn(e uint32, pos uint64) {
-	own := &t.at(e).own
-	if own.End == 0 {
-		own.Lo = pos
+func (t *Eras) AddOwn(e, source uint32, pos uint64) {
+	at := t.at(e)
+	if at.own.End == 0 {
+		at.source, at.own.Lo = source, pos
 	}
-	own.Lo, own.End = min(own.Lo, pos), max(own.End, pos+1)
+	if source == at.source {
+		at.own = wire.Range{Lo: min(at.own.Lo, pos), End: max(at.own.End, pos+1)}
+	}
 }
 
-// Questions appends positions of own facts whose age would tell of a gap, latest
-// gap first: the last fact of an era, and its first, which has spread furthest.
-func (t *Eras) Questions(positions []uint64) []uint64 {
-	for i := t.last - 1; i >= 0 && len(positions)+2 <= cap(positions); i-- {
-		if own := t.list[i].own; own.End > 0 && !t.Certain(t.first+uint32(i)) {
-			if positions = append(positions, own.End-1); own.Lo < own.End-1 {
-				positions = append(positions, own.Lo)
+// Questions appends Asks for own facts whose age would tell of a gap: the last fact of an
+// era, and its first, which has spread furthest. Gaps with no bound come first, and of
+// those the latest.
+func (t *Eras) Questions(asks []wire.Ask) []wire.Ask {
+	for _, unbounded := range [...]bool{true, false} {
+		for i := t.last - 1; i >= 0 && len(asks)+2 <= cap(asks); i-- {
+			e, doubt := &t.list[i], t.Doubt(t.first+uint32(i))
+			if e.own.End == 0 || doubt == 0 || unbounded != (doubt == wire.Unbounded) {
+				continue
+			}
+			asks = append(asks, wire.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.End - 1})
+			if e.own.Lo < e.own.End-1 {
+				asks = append(asks, wire.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.Lo})
 			}
 		}
 	}
-	return positions
+	return asks
 }
 
 // Learn records that a fact of era e is older than it seems, and whether that
@@ -121,12 +143,36 @@ func (t *Eras) Learn(e uint32, older int64, certain bool) {
 			t.list[i].group = t.list[t.last].group
 		}
 	}
+	t.passOnBounds()
+}
+
+// Bound records that the gaps since era e add at most so much more than Shift.
+func (t *Eras) Bound(e uint32, doubt int64) {
+	t.bound(t.at(e).group, doubt)
+	t.passOnBounds()
+}
+
+func (t *Eras) bound(group uint32, doubt int64) {
+	for i := range t.last {
+		if e := &t.list[i]; e.group == group {
+			e.doubt = min(e.doubt, max(doubt, 0))
+		}
+	}
+}
+
+// passOnBounds uses that what was stored later has slept no longer.
+func (t *Eras) passOnBounds() {
+	t.bound(t.list[t.last].group, 0)
+	for i := 1; i < t.last; i++ {
+		earlier, e := &t.list[i-1], &t.list[i]
+		t.bound(e.group, earlier.shift+earlier.doubt-e.shift)
+	}
 }
 
 func (t *Eras) raise(group uint32, by int64) {
 	for i := range t.last {
 		if e := &t.list[i]; e.group == group {
-			e.shift = min(e.shift+by, MaxAge)
+			e.shift, e.doubt = min(e.shift+by, MaxAge), max(e.doubt-by, 0)
 		}
 	}
 }
@@ -146,9 +192,10 @@ func (t *Eras) Parse(b []byte) {
 	parsed := Eras{first: r.Uvarint32(), last: -1}
 	for r.Len() > 0 && parsed.last < MaxEras-1 {
 		parsed.last++
-		parsed.list[parsed.last] = era{shift: int64(r.Upto(MaxAge)), group: r.Uvarint32()}
+		parsed.list[parsed.last] = era{shift: int64(r.Upto(MaxAge)), group: r.Uvarint32(), doubt: MaxAge}
 	}
 	if r.Finish() == nil && parsed.last >= 0 {
 		t.Set(&parsed)
+		t.passOnBounds()
 	}
 }

@@ -15,12 +15,17 @@ func (x *Exchange) Added(s Slot) {
 		}
 		return
 	}
-	if src := x.ledger.Source(e.Source); x.hearing != nil && e.Pos()+1 == src.End {
-		src.Via = wire.RecipientOf(&x.hearing.id)
+	// A peer's fact can make the node write one of its own.
+	from, src := x.hearing, x.ledger.Source(e.Source)
+	if src.Observer.Is(&x.ledger.ID) && src.Lane == wire.Lane(x.ledger.NextSeq()) && e.Pos()+1 == wire.Pos(x.ledger.NextSeq()) {
+		from = nil
+	}
+	if from != nil && e.Pos()+1 == src.End {
+		src.Via = wire.RecipientOf(&from.id)
 	}
 	for _, p := range x.peers {
-		if p != x.hearing && p.mode != modeClassic {
-			p.spread(s, x.hearing != nil)
+		if p != from && p.mode != modeClassic {
+			p.spread(s, from != nil)
 		}
 	}
 }
@@ -47,6 +52,13 @@ func (x *Exchange) LetterChanged(letter Slot) {
 // OutcomeChanged is part of the ledger.Listener.
 func (x *Exchange) OutcomeChanged(id *wire.ID) { x.Events.push(MailChanged, nil, id) }
 
+// Missing is part of the ledger.Listener.
+func (x *Exchange) Missing() {
+	for _, p := range x.peers {
+		p.retryRound()
+	}
+}
+
 // spread passes on a fact that has just been stored. One of our own is pushed.
 // Of a relayed one the peer is only told, since it may get it at first hand.
 func (p *peer) spread(s Slot, relayed bool) {
@@ -68,9 +80,9 @@ func (p *peer) spread(s Slot, relayed bool) {
 		}
 		return
 	}
-	if p.queue.tickets.Room() == 0 {
+	if p.queue.tickets.Room() <= p.queue.keptForRare() {
 		// The link cannot keep up. A later round finds what is dropped here.
-		p.queue.drain()
+		p.queue.drain(p.queue.limit / 4)
 		p.queue.overflowed = true
 	}
 	p.pushed = true

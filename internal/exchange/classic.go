@@ -30,6 +30,8 @@ type classicState struct {
 	resendAt Tick
 	// acks is the observations to acknowledge.
 	acks []wire.ID
+	// acksAfter is the change to mail that must be durable first, if acksMail.
+	acksAfter ledger.Mark
 	// acked is what it has acknowledged, which no summary makes us send again. What
 	// has been sent is in the peer's pending set.
 	acked table.Set
@@ -150,8 +152,13 @@ func (p *peer) hearObservation(o *wire.Observation) {
 			// what gets the lost ones sent again.
 			c.summaryAt = min(x.now+summaryMinGap+50, c.summarySentAt+4*summaryEvery)
 		}
-	} else if id, outcome, _ = p.desk.Take(x.now, o, ledger.Unsaid, 1); outcome == ledger.Duplicate && !x.keepCustody(&id) {
-		return
+	} else {
+		x.item.Mail = wire.Mail{Obs: *o, Copies: 1, Doubt: ledger.Unsaid}
+		id, outcome, _ = p.desk.Take(x.now, &x.item.Mail)
+		if outcome == ledger.Duplicate && !x.keepCustody(&id) {
+			return
+		}
+		c.acksAfter = l.Changed()
 	}
 	if p.noteOutcome(outcome); outcome > ledger.Ended || p.mode != modeClassic {
 		return

@@ -17,7 +17,7 @@ func (p *peer) composeClassic() []byte {
 		}
 		c.summaryAt = wire.Never
 	}
-	if n := min(len(c.acks), wire.AckCapacity(p.mtu)); n > 0 && (!c.acksMail || x.ledger.SyncMail(x.now)) {
+	if n := min(len(c.acks), wire.AckCapacity(p.mtu)); n > 0 && (!c.acksMail || x.ledger.Durable(c.acksAfter) && x.ledger.SyncMail(x.now)) {
 		d.classic.acks = n
 		b := append(wire.AppendHeader(x.buffer[:0], wire.TagAck, &x.ledger.ID), byte(n))
 		for i := range n {
@@ -70,15 +70,15 @@ func (p *peer) frameOrStream(o *wire.Observation, s Slot) []byte {
 	if wire.HeaderLen+o.Len() <= p.mtu {
 		return o.Append(wire.AppendHeader(x.buffer[:0], wire.TagObs, &x.ledger.ID))
 	}
-	p.encodeStream(o, wire.Packing{}, 0)
-	p.stream.start(p.mtu-wire.FragOverhead, x.ledger.Ref(s))
+	p.encodeStream(o, form{})
+	p.stream.start(x.now, p.mtu-wire.FragOverhead, x.ledger.Ref(s))
 	p.stream.id = x.ledger.At(s).ID
 	return nil
 }
 
 func (p *peer) composeClassicMail() []byte {
 	x, d := p.x, &p.x.draft
-	for !p.stream.active() {
+	for !p.stream.active() && p.desk.MayDebit() {
 		s, _ := p.desk.Next(x.now, true)
 		if s == 0 {
 			if s, _ = p.desk.Next(x.now, false); s == 0 {

@@ -17,8 +17,9 @@ const (
 	coarseBelow = 512
 	coarseAbove = 600_000
 	// bareHeader is the header of a numbered packet without an ack.
-	bareHeader  = wire.HeaderLen + 3
-	pieceHeader = bareHeader + wire.PieceOverhead
+	bareHeader    = wire.HeaderLen + 3
+	stampedHeader = bareHeader + wire.StampLen
+	pieceHeader   = bareHeader + wire.PieceOverhead
 )
 
 // composePacket returns the next packet for the peer, or nil.
@@ -29,29 +30,40 @@ func (p *peer) composePacket() []byte {
 	}
 	if p.mode == modeFast {
 		p.planRound()
+		if x.now >= p.compareAt() && p.mayDeliver() && p.idle() {
+			p.compareAges()
+		}
 	}
-	d.header = wire.Packet{Numbered: true, Number: f.next, Receipts: p.inbound.brief()}
-	start := wire.HeaderLen + d.header.Len()
+	h := &d.header
+	*h = wire.Packet{Numbered: true, Number: f.next, Receipts: p.inbound.brief(), Stamped: true}
+	if !f.measured {
+		h.Receipts = p.inbound.Receipts // the peer takes no age until it has had an ack
+	}
+	start := wire.HeaderLen + h.Len()
 	b := x.buffer[:start]
+	h.Stamped = p.transit.stampDue
 	if f.span() < f.window || d.probe {
-		b = p.appendItems(b)
+		d.ping = p.transit.pingDue && !p.helloDue
+		if !d.ping {
+			b = p.appendItems(b)
+		}
 	}
 	items := b[start:]
 
-	h := &d.header
+	h.Stamped, h.Stamp = h.Stamped || d.ages, wire.StampOf(x.now)
 	h.Full, h.FullNames, h.Backlog = x.ledger.Full(), p.nameless, p.queue.backlog()
 	if p.stream.unsent != 0 && p.stream.ticket != 0 {
 		h.Backlog = max(h.Backlog, wire.BacklogHistory)
 	}
 	onlyCheck := d.check && !d.hello && len(items) == d.findBytes && !d.jobs && !p.profile.Quiet
-	freed := p.toldFull && !h.Full
+	empty := len(items) == 0 && !d.probe && !d.ping && (!p.toldFull || h.Full)
 	switch {
-	case len(items) == 0 && !d.probe && !freed && !p.inbound.ackNow && (!d.crowded || h.Receipts.Got == 0):
+	case empty && !p.inbound.ackNow && (!d.crowded || p.inbound.brief().Got == 0):
 		return nil
-	case len(items) == 0 && !d.probe && !freed, onlyCheck && !d.probe:
+	case empty, onlyCheck && !d.probe:
 		h.Numbered = false
 	default:
-		h.AckNow = d.probe || !p.hasMore() || f.unasked+1 >= max(f.window/4, 2) || f.span()+1 >= f.window ||
+		h.AckNow = d.probe || d.ping || !p.hasMore() || f.unasked+1 >= max(f.window/4, 2) || f.span()+1 >= f.window ||
 			f.unasked > 0 && x.now >= f.askedAt+ackEvery
 	}
 	// Only news is acked, so that an ack's delay measures the round trip.
@@ -94,12 +106,8 @@ func (p *peer) appendItems(b []byte) []byte {
 		return b
 	}
 
-	// What the outbox says of mail must be true after a power cut. Syncing here, and not
-	// only before sending, lets facts go on while the disk is failing.
-	if start = len(b); p.outbox.unsent() && x.ledger.SyncMail(x.now) {
-		b = p.outbox.append(b, p.mtu, mark)
-		d.outbox = len(b) > start
-	}
+	start = len(b)
+	b = p.appendOutbox(b, mark)
 	deliver := p.mayDeliver()
 	if deliver {
 		b = p.appendMail(b, true)
@@ -108,7 +116,7 @@ func (p *peer) appendItems(b []byte) []byte {
 
 	// Finding and the latest facts take turns, so that a short contact moves both.
 	sendFacts := deliver && x.now >= p.holdUntil
-	if start = len(b); !p.lastFind || !sendFacts || p.queue.latest == 0 || p.stream.active() {
+	if start = len(b); deliver && (!p.lastFind || !sendFacts || p.queue.latest == 0 || p.stream.active()) {
 		b = p.appendJobs(b, mark)
 		d.findBytes += len(b) - start
 	}
@@ -167,14 +175,17 @@ func (p *peer) appendFacts(b []byte) []byte {
 		}
 		s := tk.fact.Slot
 		o := l.Load(x.now, s)
+		if o == nil {
+			p.retryRound()
+		}
 		if o == nil || !p.passes(o) || !p.carries(l.At(s)) {
 			q.release(q.pop(source))
 			continue
 		}
 		src := l.Source(source)
 		how := wire.Packing{
-			FullName:  p.wantsFullNames || !p.knows.Has(source) || !src.Observer.Is(&o.Observer) || src.Lane != wire.Lane(o.Seq),
-			Uncertain: l.Uncertain(s), Coarse: p.mtu < coarseBelow && o.AgeMS > coarseAbove,
+			FullName: p.wantsFullNames || !p.knows.Has(source) || !src.Observer.Is(&o.Observer) || src.Lane != wire.Lane(o.Seq),
+			Doubt:    l.Doubt(s), Coarse: p.mtu < coarseBelow && o.AgeMS > coarseAbove,
 		}
 		var fits bool
 		if b, fits = x.packer.Append(b, p.mtu, o, how); !fits {
@@ -185,6 +196,7 @@ func (p *peer) appendFacts(b []byte) []byte {
 		}
 		t := q.pop(source)
 		tk.next, d.facts, d.shortNames = d.facts, t, d.shortNames || !how.FullName
+		d.ages = true
 	}
 	return b
 }
@@ -192,7 +204,10 @@ func (p *peer) appendFacts(b []byte) []byte {
 func (p *peer) commitPacket() {
 	x, f, d := p.x, &p.flight, &p.x.draft
 	p.inbound.acked()
-	p.toldFull = d.header.Full
+	p.toldFull, p.transit.stampDue = d.header.Full, false
+	if d.ping {
+		p.transit.sentPing(x.now)
+	}
 	if d.check {
 		p.toldRoot, p.checkedAt, p.checkLost, p.finished = x.ledger.Root().Root, x.now, false, 0
 		if !d.hello {
@@ -216,7 +231,7 @@ func (p *peer) commitPacket() {
 	if f.unasked++; d.header.AckNow {
 		f.unasked = 0
 	}
-	d.sentAt, d.inFlight = x.now, true
+	d.sentAt, d.sent, d.inFlight = x.now, true, true
 	*f.at(f.next) = d.cargo
 	f.next++
 	f.sentAt = x.now

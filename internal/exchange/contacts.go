@@ -60,7 +60,7 @@ func (x *Exchange) identify(p *peer, id *wire.NodeID) {
 		x.Events.push(Joined, p, nil)
 		for _, other := range x.peers {
 			if other.desk.Passed {
-				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(id)}.Append(x.scratch[:0]))
+				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(id)}.Append(x.scratch[:0]), 0)
 			}
 		}
 	}
@@ -99,7 +99,7 @@ func (x *Exchange) AppendPeers(dst []PeerInfo) []PeerInfo {
 		info := PeerInfo{
 			ID: p.id, Known: p.known, Addr: p.addr, Classic: p.mode == modeClassic, LastHeard: p.lastHeard,
 			Queued: p.queue.pending.Len(), Facts: uint64(p.theirs.Count),
-			InSync: p.mode == modeFast && p.begun && p.idle() && !p.theirsFull && !x.wasFull && p.roundAt == wire.Never,
+			InSync: p.inSync(),
 		}
 		if info.Classic {
 			info.Queued = len(p.classic.queue) - p.classic.sent

@@ -13,7 +13,9 @@ type draft struct {
 	letterCount int
 	// The bytes of items, by purpose.
 	findBytes, factBytes, mailBytes int
-	transit, told, history, probe   bool
+	// ages says that it holds an age, and so needs a stamp.
+	ages, ping                    bool
+	transit, told, history, probe bool
 	// crowded says that something did not fit. If an ack is all that is in its way,
 	// the ack goes alone.
 	crowded bool

@@ -81,17 +81,17 @@ func (q *Events) push(kind EventKind, p *peer, id *wire.ID) {
 	q.count++
 }
 
-func (q *Events) drop(addr transport.Addr, reason DropReason, version uint8) {
+func (q *Events) drop(e *Event) {
 	for i := range q.drops {
-		if d := &q.drops[i]; d.Addr == addr && d.Reason == reason && d.Version == version {
+		if d := &q.drops[i]; d.Addr == e.Addr && d.Peer.Is(&e.Peer) && d.Reason == e.Reason && d.Version == e.Version {
 			d.Count++
 			return
 		}
 	}
 	if len(q.drops) < cap(q.drops) {
-		q.drops = append(q.drops, Event{Kind: Dropped, Addr: addr, Reason: reason, Version: version, Count: 1})
+		q.drops = append(q.drops, *e)
 	} else {
-		q.overflow = Event{Kind: Dropped, Overflow: true, Reason: reason, Version: version, Count: q.overflow.Count + 1}
+		q.overflow = Event{Kind: Dropped, Overflow: true, Reason: e.Reason, Version: e.Version, Count: q.overflow.Count + 1}
 	}
 }
 

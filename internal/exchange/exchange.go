@@ -72,7 +72,7 @@ type Exchange struct {
 	draft        draft
 	buffer       []byte
 	scratch      [wire.MaxRunsBytes]byte
-	asking       [wire.MaxAsks]uint64
+	asking       [wire.MaxAsks]wire.Ask
 	summary      summary
 	differ       differ
 	sharedStream *streamBuffer
@@ -92,7 +92,7 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 	for range cfg.Peers.Reserve() {
 		x.idle = append(x.idle, newPeer(x))
 	}
-	l.Listener = ledger.Listener{Added: x.Added, Removing: x.Removing, LetterChanged: x.LetterChanged, OutcomeChanged: x.OutcomeChanged}
+	l.Listener = ledger.Listener{Added: x.Added, Removing: x.Removing, LetterChanged: x.LetterChanged, OutcomeChanged: x.OutcomeChanged, Missing: x.Missing}
 	return x
 }
 
@@ -177,8 +177,9 @@ func (x *Exchange) noticeRoom() {
 	if full := x.ledger.Full(); full != x.wasFull {
 		x.wasFull, x.fullSince = full, x.now
 		for _, p := range x.peers {
-			if p.wake = 0; !full {
-				p.roundAt = min(p.roundAt, max(x.now, p.lastRound+p.restAfterRound()))
+			p.wake = 0
+			if !full {
+				p.retryRound()
 			}
 		}
 	}
@@ -245,5 +246,9 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 
 func (x *Exchange) drop(addr transport.Addr, reason DropReason, version uint8) {
 	x.Traffic.Dropped++
-	x.Events.drop(addr, reason, version)
+	dropped := Event{Kind: Dropped, Addr: addr, Reason: reason, Version: version, Count: 1}
+	if p := x.find(addr); p != nil && p.known {
+		dropped.Peer = p.id
+	}
+	x.Events.drop(&dropped)
 }

@@ -18,11 +18,11 @@ const (
 
 // cargo is what a packet carried, kept until it is known to have arrived or not.
 type cargo struct {
-	sentAt                                                    Tick
-	facts                                                     Slot  // a list of tickets
-	piece                                                     uint8 // 1 + the index of a piece of the stream
-	stream                                                    uint8
-	inFlight, hello, check, jobs, outbox, invites, shortNames bool
+	sentAt                                                          Tick
+	facts                                                           Slot  // a list of tickets
+	piece                                                           uint8 // 1 + the index of a piece of the stream
+	stream                                                          uint8
+	sent, inFlight, hello, check, jobs, outbox, invites, shortNames bool
 }
 
 // flight is the packets on their way to one peer, and the pace of the link.
@@ -60,6 +60,14 @@ func (f *flight) at(number uint16) *cargo { return &f.packets[int(number)%len(f.
 func (f *flight) mark(number uint16) uint8 { return uint8(int(number)%len(f.packets)) + 1 }
 
 func (f *flight) span() int { return int(f.next - f.oldest) }
+
+// sentAtOf returns when the last packet that acks cover was sent, or Never if that is not known.
+func (f *flight) sentAtOf(acks *wire.Receipts) Tick {
+	if acks.Got == 0 || int(f.next-1-acks.Last) >= len(f.packets) || !f.at(acks.Last).sent {
+		return wire.Never
+	}
+	return f.at(acks.Last).sentAt
+}
 
 // timeout is how long an answer may take.
 func (f *flight) timeout() Tick {

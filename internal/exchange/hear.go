@@ -18,31 +18,56 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 		p.establish()
 	}
 	r := wire.NewReader(packet.Items)
-	opening := false
-	if len(packet.Items) > 0 && wire.Kind(packet.Items[0]&0xf) == wire.KindHello && x.item.Read(&r) {
+	opening, hello := false, len(packet.Items) > 0 && wire.Kind(packet.Items[0]&0xf) == wire.KindHello
+	if hello && x.item.Read(&r) {
 		opening = p.hearHello(x.item.Hello)
 	}
+	if packet.Stamped {
+		p.transit.hear(x.now, packet.Stamp, p.flight.sentAtOf(&packet.Receipts))
+	}
+	p.transit.stampDue = p.transit.stampDue || hello || packet.Numbered && len(packet.Items) == 0
 	p.hearFull(packet.Full)
 	p.wantsFullNames = p.wantsFullNames || packet.FullNames
 	p.hearReceipts(&packet.Receipts)
 	p.hearBacklog(packet.Backlog)
+	// A baseline is best had before the first age needs it.
+	if t := &p.transit; !t.known && !t.pinged && p.helloAcked {
+		t.pingDue = true
+	}
 
-	stored := true
+	stored, timed := true, true
 	for x.item.Read(&r) {
-		if x.item.Kind == wire.KindPiece {
-			stored = p.hearPiece(x.item.Piece) && stored
-		} else {
-			stored = p.hearItem(&x.item, opening) && stored
+		waited, ok := p.delayOf(packet, &x.item)
+		switch {
+		case !ok:
+			timed = false
+		case x.item.Kind == wire.KindPiece:
+			stored = p.hearPiece(x.item.Piece, waited) && stored
+		default:
+			stored = p.hearItem(&x.item, waited, opening) && stored
 		}
 	}
-	if packet.Numbered {
+	// A packet whose ages could not be taken counts as lost.
+	if packet.Numbered && timed {
 		p.inbound.add(packet.Number, !stored)
 		p.inbound.ackNow = p.inbound.ackNow || packet.AckNow || !stored
 	}
 }
 
+// delayOf returns how long an item has been on its way, if that matters and can be told.
+func (p *peer) delayOf(packet *wire.Packet, it *wire.Item) (delay, bool) {
+	switch {
+	case it.Kind == wire.KindPiece:
+		return p.transit.measure(p.x.now, it.Piece.Stamp, p.tolerance())
+	case it.Kind == wire.KindFacts, it.Kind == wire.KindMail, it.Kind == wire.KindOffer, it.Kind == wire.KindAnswer && it.Answer.Held:
+		waited, ok := p.transit.measure(p.x.now, packet.Stamp, p.tolerance())
+		return waited, ok && packet.Stamped
+	}
+	return delay{}, true
+}
+
 // hearItem reports whether every fact in the item, if any, is now held.
-func (p *peer) hearItem(it *wire.Item, opening bool) bool {
+func (p *peer) hearItem(it *wire.Item, waited delay, opening bool) bool {
 	x := p.x
 	switch it.Kind {
 	case wire.KindCheck:
@@ -54,26 +79,24 @@ func (p *peer) hearItem(it *wire.Item, opening bool) bool {
 		p.activeAt = x.now
 		p.agenda.Hear(x.now, it)
 	case wire.KindFacts:
-		return p.hearFacts(it.Facts)
+		return p.hearFacts(it.Facts, waited)
 	case wire.KindOffer:
+		it.Offer.Doubt = waited.apply(&it.Offer.AgeMS, it.Offer.Doubt)
 		p.reply(it.Offer.Prefix, p.desk.Consider(x.now, &it.Offer))
 	case wire.KindMail:
-		id, outcome, verdict := p.desk.Take(x.now, &it.Mail.Obs, ledger.CertaintyOf(it.Mail.Uncertain), it.Mail.Copies)
+		it.Mail.Doubt = waited.apply(&it.Mail.Obs.AgeMS, it.Mail.Doubt)
+		id, outcome, verdict := p.desk.Take(x.now, &it.Mail)
 		p.reply(id.Prefix(), verdict)
 		p.noteOutcome(outcome)
 	case wire.KindReply:
-		if p.desk.Hear(it.Reply); it.Reply.Verdict != wire.NoRoom && it.Reply.Verdict != wire.Want {
-			p.mailTries = 0
-		}
-		if !p.desk.Owes() {
-			x.reviewMail()
-		}
+		p.hearReply(it.Reply)
 	case wire.KindMet:
 		p.desk.Met(it.Met)
 	case wire.KindAsk:
-		p.outbox.add(x.ledger.Answer(x.now, it.Ask).Append(x.scratch[:0]))
+		p.hearAsk(it.Ask)
 	case wire.KindAnswer:
-		p.asks &^= 1 << it.Answer.Number
+		p.doubts.asks &^= 1 << it.Answer.Number
+		it.Answer.Doubt = waited.apply(&it.Answer.AgeMS, it.Answer.Doubt)
 		x.ledger.Learn(x.now, it.Answer)
 	}
 	return true
@@ -85,7 +108,7 @@ func (p *peer) noteOutcome(outcome ledger.Outcome) {
 	}
 }
 
-func (p *peer) hearFacts(facts []byte) (stored bool) {
+func (p *peer) hearFacts(facts []byte, waited delay) (stored bool) {
 	x, l, u := p.x, p.x.ledger, &p.x.unpacker
 	p.activeAt, p.dataPackets, stored = x.now, p.dataPackets+1, true
 	for u.Reset(facts); u.Next(); {
@@ -99,8 +122,10 @@ func (p *peer) hearFacts(facts []byte) (stored bool) {
 			u.Obs.Seq |= uint64(l.Source(source).Lane) << wire.LaneShift
 		}
 		p.claims.add(u.Name.Source())
-		_, s, outcome := l.Admit(x.now, &u.Obs, ledger.CertaintyOf(u.Uncertain), 0)
-		if p.noteOutcome(outcome); s == 0 {
+		doubt := waited.apply(&u.Obs.AgeMS, u.Doubt)
+		_, s, outcome := l.Admit(x.now, &u.Obs, doubt, 0)
+		p.noteOutcome(outcome)
+		if s == 0 {
 			stored = false
 		} else if u.Named {
 			p.knows.Add(l.At(s).Source)

@@ -9,7 +9,21 @@ import (
 const maxMailRetry = 60_000
 
 func (p *peer) reply(prefix uint64, verdict wire.Verdict) {
-	p.outbox.add(wire.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]))
+	var after ledger.Mark
+	if verdict != wire.Want {
+		after = p.x.ledger.Changed()
+	}
+	p.outbox.add(wire.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]), after)
+}
+
+func (p *peer) hearReply(reply wire.Reply) {
+	p.desk.Hear(reply)
+	if reply.Verdict != wire.NoRoom && reply.Verdict != wire.Want {
+		p.mailTries = 0
+	}
+	if !p.desk.Owes() {
+		p.x.reviewMail()
+	}
 }
 
 func (p *peer) armMail() {
@@ -49,6 +63,9 @@ func (p *peer) loadLetter(s Slot) (o *wire.Observation, copies uint8) {
 		p.desk.Postpone(s)
 		return nil, 0
 	}
+	if p.desk.AwaitSync(s) {
+		return nil, 0
+	}
 	return o, copies
 }
 
@@ -71,7 +88,8 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 	x, l, d := p.x, p.x.ledger, &p.x.draft
 	for d.letterCount < len(d.letters) && len(b)+wire.MaxOffer <= p.mtu {
 		s, body := p.desk.Next(x.now, direct)
-		if s == 0 {
+		// What follows a message in pieces would come before it.
+		if s == 0 || body && (!p.desk.MayDebit() || p.stream.active() && p.stream.ticket == 0) {
 			break
 		}
 		if !body {
@@ -79,16 +97,17 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		} else if o, copies := p.loadLetter(s); o == nil {
 			continue
 		} else {
-			uncertain := l.Uncertain(l.Letter(s).Entry)
-			size := wire.MailOverhead + o.Len()
-			if len(b)+size > p.mtu {
-				if d.crowded = true; bareHeader+size > p.mtu && !p.stream.active() {
-					p.streamLetter(s, p.encodeStream(o, wire.Packing{Uncertain: uncertain}, copies))
+			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s)}
+			if size := x.mailItem(o, how).Len(); len(b)+size > p.mtu {
+				d.crowded = true
+				if stampedHeader+size > p.mtu && !p.stream.active() {
+					p.streamLetter(s, p.encodeStream(o, how))
 				}
 				break
 			}
-			b = x.mailItem(o, copies, uncertain).Append(b)
+			b = x.item.Mail.Append(b)
 		}
+		d.ages = true
 		p.desk.Sent(s, body)
 		d.letters[d.letterCount] = s
 		d.letterCount++
@@ -96,14 +115,14 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 	return b
 }
 
-func (x *Exchange) mailItem(o *wire.Observation, copies uint8, uncertain bool) *wire.Mail {
-	x.item.Mail = wire.Mail{Obs: *o, Copies: copies, Uncertain: uncertain}
+func (x *Exchange) mailItem(o *wire.Observation, how form) *wire.Mail {
+	x.item.Mail = wire.Mail{Obs: *o, Copies: how.copies, Doubt: how.packing.Doubt, After: how.after}
 	return &x.item.Mail
 }
 
 func (p *peer) streamLetter(s Slot, size int) {
 	l := p.x.ledger
-	if p.stream.start(p.chunk(size), l.Ref(l.Letter(s).Entry)) {
+	if p.stream.start(p.x.now, p.chunk(size), l.Ref(l.Letter(s).Entry)) {
 		p.desk.Sent(s, true)
 	} else {
 		p.desk.Skip(s)
@@ -114,6 +133,14 @@ func (p *peer) streamLetter(s Slot, size int) {
 func (x *Exchange) reviewMail() {
 	for _, p := range x.peers {
 		p.desk.Resume()
+		p.wake = 0
+	}
+}
+
+// Synced lets go on what waited for the host's sync.
+func (x *Exchange) Synced() {
+	for _, p := range x.peers {
+		p.desk.Synced()
 		p.wake = 0
 	}
 }

@@ -40,7 +40,7 @@ type contact struct {
 	addr    transport.Addr
 	id      wire.NodeID
 	known   bool
-	vouched bool // the link reported the contact, and so will report its end
+	vouched bool // the link will report the end of the contact
 	profile transport.Profile
 	mtu     int
 	mode    mode
@@ -80,6 +80,8 @@ func (p *peer) open(addr transport.Addr) {
 	if profiler, ok := x.cfg.Transport.(transport.Profiler); ok {
 		p.profile = profiler.Profile(addr)
 	}
+	// Silence is no sign of absence there, even if the link's first word was a frame.
+	p.vouched = p.profile.Quiet
 	p.flight.next = p.nonce
 	if x.ledger.Classic || p.mtu < minPacketMTU {
 		p.restart(modeClassic)

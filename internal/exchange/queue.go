@@ -9,7 +9,8 @@ import (
 )
 
 // A rank orders one source's queued facts, least first. From the top it holds
-// the class (priority, then latest before history), how early the fact was
+// the class (priority, then rare topics before the rest, then latest
+// before history), how early the fact was
 // written, and two flags.
 type rank uint64
 
@@ -20,10 +21,13 @@ const (
 	classShift = posShift + wire.LaneShift
 	// promoted is the class of a fact whose turn has come whatever its topic.
 	promoted = 0
+	// The low bits of a class.
+	classHistory, classCommon = 1, 2
 )
 
 func (r rank) class() rank   { return r >> classShift }
-func (r rank) history() bool { return r.class()&1 == 1 }
+func (r rank) history() bool { return r.class()&classHistory != 0 }
+func (r rank) rare() bool    { return r.class()&classCommon == 0 }
 
 // ticket is a queued fact: a node of its source's pairing heap or, once sent, of
 // its packet's list.
@@ -80,26 +84,40 @@ func (q *queue) backlog() wire.Backlog {
 }
 
 func (q *queue) rankOf(e *index.Entry) rank {
-	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << 1
+	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << 2
+	if !q.index.Rare(e.Topic) {
+		class |= classCommon
+	}
 	if !e.Latest {
-		class++
+		class |= classHistory
 	}
 	return class<<classShift | rank(wire.MaxPos-e.Pos())<<posShift
 }
 
-// add queues a fact. History leaves a quarter of the room for latest facts.
+// keptForRare is the last of the room, which only rare topics may take.
+func (q *queue) keptForRare() int { return q.limit / 16 }
+
+// add queues a fact. Common history leaves a quarter of the room for the rest.
 func (q *queue) add(s Slot, flags rank) {
-	e := q.index.At(s)
-	switch room := q.tickets.Room(); {
-	case q.pending.Has(s):
-	case room == 0 || !e.Latest && room <= q.limit/4:
-		q.overflowed = true
-	default:
-		t := q.tickets.Take()
-		*q.tickets.At(t) = ticket{rank: q.rankOf(e) | flags, fact: q.index.Ref(s)}
-		q.pending.Add(s)
-		q.push(t)
+	if q.pending.Has(s) {
+		return
 	}
+	r, kept := q.rankOf(q.index.At(s)), 0
+	switch {
+	case r.rare():
+	case r.history():
+		kept = q.limit / 4
+	default:
+		kept = q.keptForRare()
+	}
+	if q.tickets.Room() <= kept {
+		q.overflowed = true
+		return
+	}
+	t := q.tickets.Take()
+	*q.tickets.At(t) = ticket{rank: r | flags, fact: q.index.Ref(s)}
+	q.pending.Add(s)
+	q.push(t)
 }
 
 // push puts a ticket in its heap, or frees it if its fact has gone.
@@ -211,7 +229,7 @@ func (q *queue) best() (best Slot) {
 		if tk == nil {
 			continue
 		}
-		s := standing{class: tk.rank.class(), born: q.index.At(tk.fact.Slot).Born}
+		s := standing{class: tk.rank.class(), born: q.index.Born(q.index.At(tk.fact.Slot))}
 		if tk.rank&rankPushed != 0 {
 			s.behind = math.MaxUint32
 		} else if !tk.rank.history() {
@@ -228,7 +246,7 @@ func (q *queue) best() (best Slot) {
 func (q *queue) setBehind(source Slot, pos uint64) {
 	x, behind := q.index, int64(math.MaxUint32)
 	if _, n := x.Below(source, pos); pos > 0 && x.Nth(source, max(n, 1)-1) != 0 {
-		behind = (x.Source(source).Newest - x.At(x.Nth(source, max(n, 1)-1)).Born) / 1000
+		behind = (x.Source(source).Newest - x.Born(x.At(x.Nth(source, max(n, 1)-1)))) / 1000
 	}
 	*q.behind.At(source) = uint32(min(max(behind, 0), math.MaxUint32-1))
 }
@@ -257,11 +275,22 @@ func (q *queue) promote(n int) {
 	}
 }
 
-// drain frees every ticket that is not in flight.
-func (q *queue) drain() {
+// drain frees every ticket that is not in flight, but for so many of rare topics.
+func (q *queue) drain(keep int) {
+	var kept Slot
 	for source := range q.heaps {
 		for q.heaps[source] != 0 {
-			q.release(q.pop(Slot(source)))
+			t := q.pop(Slot(source))
+			if tk := q.tickets.At(t); keep > 0 && tk.rank.rare() {
+				tk.next, kept, keep = kept, t, keep-1
+			} else {
+				q.release(t)
+			}
 		}
+	}
+	for kept != 0 {
+		t := kept
+		kept = q.tickets.At(t).next
+		q.push(t)
 	}
 }

@@ -13,14 +13,14 @@ const (
 	maxHellos = 3
 	// checkEvery is how often a settled pair compares roots.
 	checkEvery = 30_000
-	// askFor is how long facts are held back for an answer about a gap.
-	askFor = 30_000
 )
 
 // session is the fast exchange's state, from a Hello on.
 type session struct {
 	inbound inbound
 	claims  claims
+	transit transit
+	doubts  doubts
 
 	helloDue, helloAcked bool
 	greeted              bool // its Hello has come
@@ -39,9 +39,6 @@ type session struct {
 	roundAt, lastRound, tellAt Tick
 	// holdUntil keeps pushed facts from going ahead of better ones still to be found.
 	holdUntil Tick
-	// asks has a bit for each open question about a gap.
-	asks     uint8
-	askUntil Tick
 
 	theirsFull, toldFull     bool
 	wantsFullNames, nameless bool
@@ -74,12 +71,7 @@ func (p *peer) establish() {
 	// After a stale or lost Hello, the peer may see no need for a round.
 	p.roundAt = x.now + p.restAfterRound()
 	p.desk.Open(p.id, false)
-	source, questions := x.ledger.Questions(x.asking[:0])
-	for i, pos := range questions {
-		p.outbox.add(wire.Ask{Number: uint8(i), Source: source, Pos: pos}.Append(x.scratch[:0]))
-		p.asks |= 1 << i
-	}
-	p.askUntil = x.now + max(askFor, 8*p.flight.timeout())
+	p.doubts.asks, p.doubts.askUntil = p.askAboutGaps(), x.now+max(askFor, 8*p.flight.timeout())
 }
 
 func (p *peer) hearHello(hello wire.Hello) (opening bool) {
@@ -100,10 +92,11 @@ func (p *peer) hearHello(hello wire.Hello) (opening bool) {
 
 func (p *peer) hearFull(full bool) {
 	if full {
-		p.queue.drain()
+		p.queue.drain(0)
 	} else if p.theirsFull {
 		// The peer starts a round on finding room, unless that was a stale packet.
 		p.begun, p.roundAt = false, min(p.roundAt, p.x.now+2*p.restAfterRound())
+		p.mailAt, p.mailTries = min(p.mailAt, p.x.now), 0
 	}
 	p.theirsFull = full
 }
@@ -143,6 +136,11 @@ func (p *peer) startRound() {
 	p.agenda.Start(p.x.now)
 }
 
+// retryRound has a round find again what could not be read, or has gone missing.
+func (p *peer) retryRound() {
+	p.roundAt, p.wake = min(p.roundAt, max(p.x.now, p.lastRound+p.restAfterRound())), 0
+}
+
 // restAfterRound keeps a store that keeps filling and freeing from starting
 // round after round.
 func (p *peer) restAfterRound() Tick { return max(1000, 16*p.flight.timeout()) }
@@ -150,6 +148,12 @@ func (p *peer) restAfterRound() Tick { return max(1000, 16*p.flight.timeout()) }
 // idle reports whether neither side has facts to send or differences to find.
 func (p *peer) idle() bool {
 	return p.queue.pending.Len() == 0 && !p.agenda.Finding() && p.claims.backlog(p.x.now) == wire.BacklogNone
+}
+
+// inSync reports whether, as far as this side knows, neither has anything for the other.
+func (p *peer) inSync() bool {
+	return p.mode == modeFast && p.begun && p.idle() && p.agenda.Empty() && !p.desk.Owes() &&
+		!p.queue.overflowed && !p.theirsFull && !p.x.wasFull && p.roundAt == wire.Never
 }
 
 // planRound starts a round that only this side sees the need for.
@@ -203,18 +207,14 @@ func (p *peer) pace() Tick {
 	return Tick(p.flight.roundTrip / 8)
 }
 
-// mayDeliver reports whether facts and mail may go: not before the node has
-// heard how long it was off.
-func (p *peer) mayDeliver() bool { return p.mode == modeFast && (p.asks == 0 || p.x.now >= p.askUntil) }
-
 func (p *peer) nextPacketTimer() Tick {
 	now, next := p.x.now, p.flight.deadline()
 	if p.mode != modeFast {
 		return next
 	}
 	next = min(next, p.ahead(p.holdUntil), p.ahead(p.roundAt), p.ahead(p.claims.backlogUntil))
-	if p.asks != 0 {
-		next = min(next, p.ahead(p.askUntil))
+	if p.doubts.asks != 0 {
+		next = min(next, p.ahead(p.doubts.askUntil))
 	}
 	if p.agenda.Telling() {
 		next = min(next, p.ahead(p.tellAt))
@@ -223,7 +223,7 @@ func (p *peer) nextPacketTimer() Tick {
 		next = min(next, now+max(100, p.flight.timeout())) // a job waits on another peer
 	}
 	if p.idle() {
-		next = min(next, p.ahead(p.checkAt()))
+		next = min(next, p.ahead(p.checkAt()), p.ahead(p.compareAt()))
 	}
 	return next
 }

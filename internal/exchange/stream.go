@@ -16,6 +16,7 @@ type stream struct {
 	// unsent and unacked have a bit for each piece.
 	unsent, unacked uint64
 	number          uint8
+	stamp           wire.Stamp
 	// fact is what it carries, and ticket its place in the queue unless it is mail.
 	fact    index.Ref
 	ticket  Slot
@@ -26,9 +27,10 @@ type stream struct {
 
 // form is what it takes, beside its record, to encode an observation the same again.
 type form struct {
-	ageMS  uint64
-	how    wire.Packing
-	copies uint8
+	ageMS   uint64
+	packing wire.Packing
+	copies  uint8
+	after   uint64
 }
 
 // streamBuffer holds a stream's bytes. Where RAM is fixed all peers share one, and
@@ -41,28 +43,29 @@ type streamBuffer struct {
 func (s *stream) active() bool { return s.unacked != 0 }
 
 // start cuts what has been encoded into chunks, and reports whether it can.
-func (s *stream) start(chunk int, fact index.Ref) bool {
+func (s *stream) start(now Tick, chunk int, fact index.Ref) bool {
 	s.chunk, s.count, s.fact, s.ticket = chunk, uint8(classic.Cut(s.size, chunk)), fact, 0
 	s.unsent = 1<<s.count - 1
-	s.unacked, s.refused = s.unsent, false
+	s.unacked, s.refused, s.stamp = s.unsent, false, wire.StampOf(now)
 	s.number++
 	return s.active()
 }
 
 // encodeStream puts o in the stream's buffer, and returns its length.
-func (p *peer) encodeStream(o *wire.Observation, how wire.Packing, copies uint8) int {
+func (p *peer) encodeStream(o *wire.Observation, how form) int {
 	x, s := p.x, &p.stream
 	b := s.buffer.bytes[:0]
 	switch {
 	case p.mode == modeClassic:
 		b = o.Append(b)
 	case o.Addressed:
-		b = x.mailItem(o, copies, how.Uncertain).Append(b)
+		b = x.mailItem(o, how).Append(b)
 	default:
 		x.packer.Reset()
-		b, _ = x.packer.Append(b, cap(b), o, how)
+		b, _ = x.packer.Append(b, cap(b), o, how.packing)
 	}
-	s.form, s.size, s.buffer.owner = form{o.AgeMS, how, copies}, len(b), s
+	how.ageMS = o.AgeMS
+	s.form, s.size, s.buffer.owner = how, len(b), s
 	return s.size
 }
 
@@ -73,7 +76,7 @@ func (p *peer) piece(i int) []byte {
 	if s.buffer.owner != s && l.Live(s.fact) {
 		if o := l.Load(p.x.now, s.fact.Slot); o != nil {
 			o.AgeMS = s.form.ageMS
-			p.encodeStream(o, s.form.how, s.form.copies)
+			p.encodeStream(o, s.form)
 		}
 	}
 	if s.buffer.owner == s {
@@ -81,6 +84,7 @@ func (p *peer) piece(i int) []byte {
 	}
 	if s.unsent, s.unacked = 0, 0; s.ticket != 0 && p.mode != modeClassic {
 		p.queue.release(s.ticket)
+		p.retryRound()
 	}
 	p.x.draft.streamEnded = true
 	return nil
@@ -90,13 +94,13 @@ func (p *peer) piece(i int) []byte {
 // It returns false if it had to give the fact up.
 func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
 	s := &p.stream
-	if p.encodeStream(o, how, 0) <= p.mtu-bareHeader {
+	if p.encodeStream(o, form{packing: how}) <= p.mtu-stampedHeader {
 		return true
 	}
 	how.FullName = true
-	size := p.encodeStream(o, how, 0)
+	size := p.encodeStream(o, form{packing: how})
 	t := p.queue.pop(source)
-	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
+	if !s.start(p.x.now, p.chunk(size), p.queue.tickets.At(t).fact) {
 		p.queue.release(t)
 		return false
 	}
@@ -118,7 +122,12 @@ func (p *peer) appendPiece(b []byte) []byte {
 	if data == nil {
 		return b
 	}
-	if len(b)+wire.PieceOverhead+len(data) > p.mtu {
+	// A piece has a stamp of its own, so a packet with no other age needs none.
+	limit := p.mtu
+	if !d.ages && !d.header.Stamped {
+		limit += wire.StampLen
+	}
+	if len(b)+wire.PieceOverhead+len(data) > limit {
 		d.crowded = true
 		return b
 	}
@@ -129,11 +138,11 @@ func (p *peer) appendPiece(b []byte) []byte {
 	} else {
 		d.mailBytes += wire.PieceOverhead + len(data)
 	}
-	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
+	return wire.Piece{Stamp: s.stamp, Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
 }
 
 // hearPiece joins a piece to its stream, and takes the item once it is whole.
-func (p *peer) hearPiece(piece wire.Piece) bool {
+func (p *peer) hearPiece(piece wire.Piece, waited delay) bool {
 	x := p.x
 	age := int8(p.inStream - piece.Stream)
 	if p.streaming && age >= 0 && age < 16 && (age > 0 || p.joined) {
@@ -151,6 +160,6 @@ func (p *peer) hearPiece(piece wire.Piece) bool {
 		return false
 	}
 	r := wire.NewReader(whole)
-	p.joinedStored = x.item.Read(&r) && p.hearItem(&x.item, false)
+	p.joinedStored = x.item.Read(&r) && p.hearItem(&x.item, waited, false)
 	return p.joinedStored
 }

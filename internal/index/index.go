@@ -1,5 +1,5 @@
-// Package index orders a node's records: by id, by source and position, by topic
-// and by age. It holds no payloads and never touches the store.
+// Package index orders a node's records: by id, by source and position, by topic,
+// family and age. It holds no payloads and never touches the store.
 package index
 
 import (
@@ -17,25 +17,27 @@ type Slot = table.Slot
 type Entry struct {
 	ID  wire.ID
 	Key store.Key // 0 in a free slot
-	// Born is the tick at which the age was zero.
-	Born int64
+	// born is the tick at which the age was zero, but for the shift of its era.
+	born int64
 	// Topic is 0 for mail that no belief may see.
 	Topic Slot
 	// Source is set for a broadcast, and Letter for mail.
 	Source, Letter Slot
 	// Era is the low bits of the record's era.
 	Era uint8
-	// Latest marks the last broadcast of its series: one lane of one observer on
-	// one topic.
+	// Latest marks an observer's last broadcast on a topic.
 	Latest bool
-	// Doubt says that the age was uncertain when it was stored.
-	Doubt bool
+	// Bytes is about what the record takes in a store.
+	Bytes uint16
 
 	// order is the position, under the low 16 bits of the name.
 	order                  uint64
 	name                   uint32
 	bySource, byTopic, age table.Links
 	sum, count             uint32 // of the bySource subtree
+
+	// Doubt is that of the age when it was stored.
+	Doubt wire.Doubt
 }
 
 // Pos returns the position of the entry's seq within its lane.
@@ -55,13 +57,16 @@ type Sizes struct {
 	Entries, Sources, Topics table.Size
 	// Ghosts is how many runs of seen positions may outlive their facts.
 	Ghosts int
+	// LeastBytes is the least that a record counts for in its family. At 0, all count the same.
+	LeastBytes int
 }
 
 // Index orders entries. It must not be copied.
 type Index struct {
 	entries table.Pool[Entry]
 	byID    table.Hash
-	byAge   table.Timeline
+	eras    [eraCount]era
+	bytes   int64
 	// probe is an entry that is in no tree, to search by.
 	probe Slot
 
@@ -73,25 +78,33 @@ type Index struct {
 	root    uint64
 	facts   int
 
-	topics     table.Pool[Topic]
-	byName     table.Hash
-	alphabet   table.Tree
-	busiest    table.Tree
-	topicRules Rules
+	topics   table.Pool[Topic]
+	byName   table.Hash
+	alphabet table.Tree
+	// elected is the topics on which some observer has several lanes.
+	elected table.Set
+	rules   Rules
+
+	families     table.Pool[family]
+	familyByHash table.Hash
+	mailWeight   int64
 }
 
 // New returns an empty index.
 func New(sizes Sizes, rules Rules) *Index {
-	entries, runs := sizes.Entries, sizes.Entries
+	entries, runs, families := sizes.Entries, sizes.Entries, sizes.Topics
+	families.Max++
 	entries.Max++
 	runs.Max += sizes.Ghosts + 1
 	x := &Index{
 		entries: table.NewPool[Entry](entries), byID: table.NewHash(entries),
 		sources: table.NewPool[Source](sizes.Sources), sorted: make([]Slot, 0, sizes.Sources.Reserve()),
 		runs: table.NewPool[run](runs), sizes: sizes,
-		topics: table.NewPool[Topic](sizes.Topics), byName: table.NewHash(sizes.Topics), topicRules: rules,
+		topics: table.NewPool[Topic](sizes.Topics), byName: table.NewHash(sizes.Topics), elected: table.NewSet(sizes.Topics),
+		families: table.NewPool[family](families), familyByHash: table.NewHash(families), rules: rules,
 	}
 	x.probe = x.entries.Take()
+	x.families.Take() // allTopics
 	for s := range Slot(sizes.Topics.Reserve()) {
 		x.topics.At(s + 1).Name = make([]byte, 0, wire.MaxTopic)
 	}
@@ -100,6 +113,9 @@ func New(sizes Sizes, rules Rules) *Index {
 
 // Len returns the number of entries.
 func (x *Index) Len() int { return x.entries.Len() - 1 }
+
+// Bytes returns the sum of their Bytes.
+func (x *Index) Bytes() int64 { return x.bytes }
 
 // At returns an entry.
 func (x *Index) At(s Slot) *Entry { return x.entries.At(s) }
@@ -144,17 +160,35 @@ func (x *Index) HasRoom(o *wire.Observation, shown bool) bool {
 		x.FindSource(wire.NameOf(&o.Observer, wire.Lane(o.Seq)).Source()) != 0 || x.emptySource() != 0
 }
 
+// recordOverhead is about what a store adds to an observation's encoding.
+const recordOverhead = 24
+
+// BytesOf returns about what o takes in a store.
+func BytesOf(o *wire.Observation) int { return o.Len() + recordOverhead }
+
+// Birth is what is known of the age of a record.
+type Birth struct {
+	// Tick is when the age was zero, but for the shift of the era.
+	Tick  int64
+	Era   uint8
+	Doubt wire.Doubt
+}
+
 // Add indexes o, for which there must be room.
-func (x *Index) Add(o *wire.Observation, id *wire.ID, key store.Key, born int64) Slot {
+func (x *Index) Add(o *wire.Observation, id *wire.ID, key store.Key, birth Birth) Slot {
 	s := x.entries.Take()
 	e := x.At(s)
-	*e = Entry{ID: *id, Key: key, Born: born}
+	*e = Entry{ID: *id, Key: key, born: birth.Tick, Era: birth.Era, Doubt: birth.Doubt, Bytes: uint16(BytesOf(o))}
 	e.place(o)
+	x.bytes += int64(e.Bytes)
 	x.byID.Add(uint32(id.Prefix()), s)
-	x.byAge.Insert(ageOrder{x}, s)
-	if !o.Addressed {
+	x.eraOf(e).byAge.Insert(ageOrder{x}, s)
+	if o.Addressed {
+		x.mailWeight += x.Weigh(int(e.Bytes))
+	} else {
+		e.Source = x.sourceFor(&o.Observer, wire.Lane(o.Seq))
 		x.addToTopic(s, o.Topic)
-		x.addToSource(s, o)
+		x.addToSource(s)
 	}
 	return s
 }
@@ -172,29 +206,13 @@ func (x *Index) Remove(s Slot) {
 		x.removeFromTopic(s)
 	} else {
 		x.Hide(s)
+		x.mailWeight -= x.Weigh(int(e.Bytes))
 	}
-	x.byAge.Remove(ageOrder{x}, s)
+	x.bytes -= int64(e.Bytes)
+	x.eraOf(e).byAge.Remove(ageOrder{x}, s)
 	x.byID.Remove(uint32(e.ID.Prefix()), s)
 	e.Key = 0
 	x.entries.Release(s)
-}
-
-// Oldest returns the entry that was born first, or 0.
-func (x *Index) Oldest() Slot { return x.byAge.First }
-
-// Younger returns the entry born next after s, or 0.
-func (x *Index) Younger(s Slot) Slot { return x.byAge.Tree.After(ageOrder{x}, s) }
-
-// YoungestFirst visits every entry.
-func (x *Index) YoungestFirst(v Visitor) { x.youngestFirst(Slot(x.byAge.Tree), v) }
-
-func (x *Index) youngestFirst(s Slot, v Visitor) bool {
-	for ; s != 0; s = x.At(s).age.Left {
-		if !x.youngestFirst(x.At(s).age.Right, v) || !v(s) {
-			return false
-		}
-	}
-	return true
 }
 
 // Next returns the first entry above s in no particular order, or 0.
@@ -207,35 +225,8 @@ func (x *Index) Next(s Slot) Slot {
 	return 0
 }
 
-// SetBorn corrects an entry's age.
-func (x *Index) SetBorn(s Slot, born int64) {
-	x.byAge.Remove(ageOrder{x}, s)
-	x.At(s).Born = born
-	x.byAge.Insert(ageOrder{x}, s)
-}
-
-// SortByAge restores the order after the caller has changed many a Born.
-func (x *Index) SortByAge() {
-	x.byAge = table.Timeline{}
-	for s := x.Next(0); s != 0; s = x.Next(s) {
-		x.byAge.Insert(ageOrder{x}, s)
-	}
-}
-
-type ageOrder struct{ x *Index }
-
-func (o ageOrder) Links(s Slot) *table.Links { return &o.x.At(s).age }
-func (o ageOrder) Update(Slot)               {}
-func (o ageOrder) Less(a, b Slot) bool {
-	p, q := o.x.At(a), o.x.At(b)
-	if p.Born != q.Born {
-		return p.Born < q.Born
-	}
-	return p.writtenBefore(q)
-}
-
-// writtenBefore orders by series, then by write.
-func (e *Entry) writtenBefore(f *Entry) bool {
+// WrittenBefore orders by series, then by write.
+func (e *Entry) WrittenBefore(f *Entry) bool {
 	switch {
 	case e.name != f.name:
 		return e.name < f.name

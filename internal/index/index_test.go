@@ -20,7 +20,7 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := table.Size{Max: 30, Fixed: true}
 		ghosts := rapid.SampledFrom([]int{2, 200}).Draw(t, "ghosts")
-		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, noRules)
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, Rules{Settings: noRules})
 		held, seen := map[Slot]wire.Observation{}, map[[2]uint64]bool{}
 		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 1<<12), 50, 300).Draw(t, "steps") {
 			o := wire.Observation{Observer: wire.NodeID{byte(n % 2)}, Seq: n / 2 % 64, Topic: []byte{byte(n / 128 % 3)}}
@@ -30,7 +30,7 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 				x.Remove(s)
 				delete(held, s)
 			} else {
-				held[x.Add(&o, &id, store.Key(i+1), int64(n%7))] = o
+				held[x.Add(&o, &id, store.Key(i+1), Birth{Tick: int64(n % 7), Era: uint8(n % 3)})] = o
 				seen[[2]uint64{n % 2, o.Seq}] = true
 			}
 		}

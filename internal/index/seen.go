@@ -39,6 +39,60 @@ func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r wire.Range) Slo
 	return s
 }
 
+// NextTrimmed returns the first stretch from pos on that was seen, and is not held.
+func (x *Index) NextTrimmed(source Slot, pos uint64) (wire.Range, bool) {
+	for pos < x.Source(source).TrimmedEnd {
+		run, ok := x.NextSeen(source, pos)
+		if !ok {
+			break
+		}
+		pos = max(pos, run.Lo)
+		_, below := x.Below(source, pos)
+		next := x.Nth(source, below)
+		if next == 0 {
+			return wire.Range{Lo: pos, End: run.End}, true
+		}
+		if held := x.At(next).Pos(); held > pos {
+			return wire.Range{Lo: pos, End: min(run.End, held)}, true
+		}
+		pos = x.endOfHeld(source, below, pos)
+	}
+	return wire.Range{}, false
+}
+
+// endOfHeld returns the end of the consecutive facts that start with the nth, at pos.
+func (x *Index) endOfHeld(source Slot, nth uint32, pos uint64) uint64 {
+	end := pos + 1
+	for count, step := uint32(0), uint32(1); step > 0; {
+		if s := x.Nth(source, nth+count+step); s != 0 && x.At(s).Pos() <= pos+uint64(count+step) {
+			count, step, end = count+step, 2*step, x.At(s).Pos()+1
+		} else {
+			step /= 2
+		}
+	}
+	return end
+}
+
+// Unsee makes the positions in r that are not held count as missing again.
+func (x *Index) Unsee(source Slot, r wire.Range) {
+	src := x.Source(source)
+	for gap, ok := x.NextTrimmed(source, r.Lo); ok && gap.Lo < r.End; gap, ok = x.NextTrimmed(source, gap.End) {
+		s := x.runAbove(src, gap.Lo)
+		whole := x.runs.At(s).Range
+		x.dropRun(src, s)
+		x.seeAgain(source, wire.Range{Lo: whole.Lo, End: gap.Lo})
+		x.seeAgain(source, wire.Range{Lo: min(gap.End, r.End), End: whole.End})
+	}
+}
+
+func (x *Index) seeAgain(source Slot, r wire.Range) {
+	_, below := x.Below(source, r.Lo)
+	_, through := x.Below(source, r.End)
+	if r.Lo < r.End && (through > below || x.ghosts < x.sizes.Ghosts) {
+		x.see(x.Source(source), r, through-below)
+	}
+}
+
 func (x *Index) runAbove(src *Source, pos uint64) (found Slot) {
 	for s := Slot(src.runs); s != 0; {
 		if r := x.runs.At(s); r.End > pos {

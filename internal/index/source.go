@@ -25,6 +25,10 @@ type Source struct {
 	Priority int8
 	// Via is the peer that brought the last position.
 	Via uint32
+	// HasKin says that its observer has had another lane here.
+	HasKin bool
+	// Refused covers the positions that count as seen only until there is room for them.
+	Refused wire.Range
 
 	facts table.Timeline
 	runs  table.Tree
@@ -87,6 +91,12 @@ func (x *Index) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 	*x.Source(s) = Source{
 		Tag: name.Source(), Observer: *observer, Lane: lane, Name: name, Newest: math.MinInt64, Priority: math.MinInt8,
 	}
+	for _, other := range x.sorted {
+		if kin := x.Source(other); kin.Observer.Is(observer) {
+			kin.HasKin, x.Source(s).HasKin = true, true
+			break
+		}
+	}
 	i := x.searchSources(uint64(name.Source()))
 	x.sorted = append(x.sorted, 0)
 	copy(x.sorted[i+1:], x.sorted[i:])
@@ -113,12 +123,11 @@ func (x *Index) forgetSource(s Slot) {
 	x.sources.Release(s)
 }
 
-func (x *Index) addToSource(s Slot, o *wire.Observation) {
+func (x *Index) addToSource(s Slot) {
 	e := x.At(s)
-	e.Source = x.sourceFor(&o.Observer, wire.Lane(o.Seq))
 	src := x.Source(e.Source)
 	src.facts.Insert(sourceOrder{x}, s)
-	src.Newest, src.Priority = max(src.Newest, e.Born), max(src.Priority, x.Topic(e.Topic).Priority)
+	src.Newest, src.Priority = max(src.Newest, x.Born(e)), max(src.Priority, x.Topic(e.Topic).Priority)
 	x.see(src, wire.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()
 	x.facts++

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -18,46 +19,39 @@ const (
 	Refused // no room, or a store fault
 )
 
-// Certainty is what is known of an age.
-type Certainty uint8
-
-// A classic peer cannot say, so its ages pass for certain but settle no doubt.
-const (
-	Certain Certainty = iota
-	Uncertain
-	Unsaid
-)
-
-// CertaintyOf converts the mark that travels with an age.
-func CertaintyOf(uncertain bool) Certainty {
-	if uncertain {
-		return Uncertain
-	}
-	return Certain
-}
-
 // Write stores a new observation of this node, after filling in its observer,
 // seq and signature. A budget of 0 copies means the default.
 func (l *Ledger) Write(now wire.Tick, o *wire.Observation, copies uint8, mustSign bool) (wire.ID, Outcome) {
+	if copies == 0 || l.Classic {
+		copies = l.Copies
+	}
+	return l.write(now, o, store.Marks{At: int64(now), Era: l.eras.Current(), Copies: copies}, mustSign)
+}
+
+func (l *Ledger) write(now wire.Tick, o *wire.Observation, marks store.Marks, mustSign bool) (wire.ID, Outcome) {
 	next := l.counterFor(o)
 	o.Observer, o.Seq = l.ID, *next
 	if l.Trust != nil {
 		l.Trust.Sign(o, mustSign)
 	}
-	if copies == 0 || l.Classic {
-		copies = l.Copies
-	}
-	if o.Check() != nil {
+	if o.Check() != nil || !l.trusts(o) {
 		return wire.ID{}, Untrusted
 	}
 	// Storing an order can write a receipt, which needs a seq of its own.
 	*next++
 	id := l.IDOf(o)
-	_, outcome := l.admit(now, o, &id, Certain, copies)
-	if outcome == Untrusted || outcome == Refused && l.fault == nil {
+	if l.Find(&id) != 0 {
+		return id, Duplicate
+	}
+	_, outcome := l.enter(now, o, &id, marks, false)
+	if outcome == Refused && l.fault == nil {
 		*next = o.Seq
 	}
 	return id, outcome
+}
+
+func (l *Ledger) trusts(o *wire.Observation) bool {
+	return l.Trust == nil || KindOf(o) != Order || l.Trust.Verify(o)
 }
 
 func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
@@ -67,61 +61,63 @@ func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
 	return &l.nextFact
 }
 
-// skipPast reports whether o is this node's own, in its present lane. If so, later
-// writes will beat it, even though FirstSeq was too low.
-func (l *Ledger) skipPast(o *wire.Observation) bool {
-	next := l.counterFor(o)
-	own := o.Observer.Is(&l.ID) && wire.Lane(o.Seq) == wire.Lane(*next)
-	if own {
-		*next = max(*next, o.Seq+1)
-	}
-	return own
-}
-
 // Admit stores an observation from a peer, and returns its id and its entry.
-func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, age Certainty, copies uint8) (wire.ID, Slot, Outcome) {
+func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt wire.Doubt, copies uint8) (wire.ID, Slot, Outcome) {
 	id := l.IDOf(o)
-	s, outcome := l.admit(now, o, &id, age, copies)
+	if !l.trusts(o) {
+		return id, 0, Untrusted
+	}
+	if s := l.Find(&id); s != 0 {
+		l.Counts.Duplicates++
+		l.adoptSignature(s, o)
+		l.Correct(now, s, o.AgeMS, doubt)
+		return id, l.Find(&id), Duplicate
+	}
+	if doubt == Unsaid {
+		doubt = 0
+	}
+	marks := store.Marks{At: int64(now), Copies: copies}
+	if o.Observer.Is(&l.ID) {
+		marks.Flags = flagEchoed
+		if !o.Addressed && !l.Classic {
+			l.echoed(now, o, doubt)
+		}
+	}
+	stamp(&marks, l.eras.Current(), doubt)
+	s, outcome := l.enter(now, o, &id, marks, true)
 	if outcome == Stored {
 		l.Counts.Stored++
-		l.skipPast(o)
 	}
 	return id, s, outcome
 }
 
-func (l *Ledger) admit(now wire.Tick, o *wire.Observation, id *wire.ID, age Certainty, copies uint8) (Slot, Outcome) {
+// enter stores an observation that is new here.
+func (l *Ledger) enter(now wire.Tick, o *wire.Observation, id *wire.ID, marks store.Marks, fromPeer bool) (Slot, Outcome) {
 	kind := KindOf(o)
-	if l.Trust != nil && kind == Order && !l.Trust.Verify(o) {
-		return 0, Untrusted
-	}
-	if s := l.Find(id); s != 0 {
-		l.Counts.Duplicates++
-		l.adoptSignature(s, o)
-		l.Correct(now, s, o.AgeMS, age)
-		return l.Find(id), Duplicate
-	}
 	if o.Expired() {
 		return 0, Expired
 	}
-	if o.Addressed && kind == Order && l.ended(now, o, id) {
-		return 0, Ended
+	if o.Addressed && kind == Order {
+		if l.ended(now, o, id) {
+			return 0, Ended
+		}
+		marks.Flags |= l.arrivalFlags(o, &marks)
 	}
-
-	marks := store.Marks{At: int64(now), Era: l.eras.Current(), Copies: copies}
-	if age == Uncertain {
-		marks.Flags = flagDoubt
-	}
-	key, ok := l.save(now, o, marks)
-	if !ok {
-		if l.Counts.Refused++; l.Auditor != nil {
+	key, err := l.save(now, o, marks)
+	if err != nil {
+		l.Counts.Refused++
+		if l.Auditor != nil {
 			l.Auditor.Refused(o.Topic)
+		}
+		if fromPeer && !o.Addressed && causeOf(err) == store.ErrRationed {
+			l.refuse(o)
 		}
 		return 0, Refused
 	}
 	s := l.index(o, id, key, marks)
 	l.Listener.Added(s)
 	if o.Addressed {
-		l.unsynced = true
+		l.change(l.Letter(l.At(s).Letter))
 		if kind != Order {
 			l.applyNotice(now, o)
 		}
@@ -130,36 +126,38 @@ func (l *Ledger) admit(now wire.Tick, o *wire.Observation, id *wire.ID, age Cert
 	return s, Stored
 }
 
-// save puts o in the store, evicting what it may to make room.
-func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (store.Key, bool) {
-	for l.MaxFacts > 0 && l.Len() >= l.MaxFacts {
-		if !l.evict(now, o) {
-			return 0, false
-		}
+// save puts o in the store, evicting what it may to make room. ErrRationed says that
+// other records would still fit.
+func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (store.Key, error) {
+	if !l.makeRoom(now, o) {
+		return 0, store.ErrRationed
 	}
 	if spent := l.mail.spent.After(0); spent != 0 && o.Addressed && l.mail.pool.Room() == 0 {
 		l.trim(now, l.Letter(spent).Entry)
 	}
 	for {
-		err := error(store.ErrFull)
+		key, err := store.Key(0), error(store.ErrFull)
 		if l.hasRoom(o) {
 			l.saving = store.Record{Obs: *o, Marks: marks}
-			var key store.Key
-			if key, err = l.put(); err == nil {
-				l.full = false
-				return key, true
-			}
+			key, err = l.put()
 		} else if l.Len() < l.Sizes.Entries.Max {
-			return 0, false // too many topics, observers or messages
+			return 0, err // too many topics, observers or messages
 		}
+		switch cause := causeOf(err); {
+		case err == nil:
+			l.full = false
+			return key, nil
+		case cause == store.ErrRationed:
+			return 0, err
+		case cause != store.ErrFull:
+			l.check(err)
 		// A store with no bound of its own is short of disk, which eviction is too
 		// harsh a cure for.
-		if !isFull(err) || l.MaxFacts == 0 || l.Store.Cap() == 0 || !l.evict(now, o) {
-			if l.full = true; !isFull(err) {
-				l.check(err)
-			}
-			return 0, false
+		case l.MaxFacts > 0 && l.Store.Cap() > 0 && l.evict(now, o):
+			continue
 		}
+		l.full = true
+		return 0, err
 	}
 }
 
@@ -170,13 +168,15 @@ func (l *Ledger) hasRoom(o *wire.Observation) bool {
 
 // index enters a stored record.
 func (l *Ledger) index(o *wire.Observation, id *wire.ID, key store.Key, marks store.Marks) Slot {
-	s := l.Add(o, id, key, l.bornOf(o.AgeMS, marks))
-	e := l.At(s)
-	e.Era, e.Doubt = uint8(marks.Era), marks.Flags&flagDoubt != 0
+	era, doubt := stampOf(&marks, &l.eras)
+	s := l.Add(o, id, key, index.Birth{Tick: marks.At - capAge(o.AgeMS), Era: uint8(era), Doubt: doubt})
+	e, doubtful := l.At(s), l.Doubt(s) != 0
+	l.disputes.doubted = l.disputes.doubted || doubtful
 	if o.Addressed {
 		l.addLetter(s, o, marks)
 	} else {
 		l.topicGrew(e)
+		l.dispute(e.Topic, doubtful && e.Latest)
 	}
 	return s
 }
@@ -191,7 +191,7 @@ func (l *Ledger) adoptSignature(s Slot, o *wire.Observation) {
 		return
 	}
 	// The signature covers fields that the id does not, so all but the age is taken.
-	if l.check(l.Store.Get(l.At(s).Key, &l.loaded)) && !l.loaded.Obs.Signature.Present() {
+	if l.fetch(s) && !l.loaded.Obs.Signature.Present() {
 		l.saving = store.Record{Obs: *o, Marks: l.loaded.Marks}
 		l.saving.Obs.AgeMS = l.loaded.Obs.AgeMS
 		if letter := l.At(s).Letter; l.replace(s) && letter != 0 {
@@ -208,7 +208,7 @@ func (l *Ledger) replace(s Slot) bool {
 		return false
 	}
 	e := l.At(s)
-	l.check(l.Store.Delete(e.Key))
+	l.discard(e.Key)
 	if e.Letter == 0 {
 		l.Listener.Removing(s)
 		e.Key = key

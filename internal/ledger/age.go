@@ -9,14 +9,41 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// slack is how much older than the stored copy a duplicate must be to be worth a
-// write, in ms. Copies always differ by their time in transit.
+// An age is a lower bound, and its doubt says how much more it may be. Both have two parts:
+// what the record came with, and what the gaps since its era add.
+
+// slack is how much another copy's age must differ to be worth a write, in ms. Copies
+// always differ a little.
 const slack = 1000
+
+// Unsaid stands for the doubt of a classic peer, whose ages pass for certain but settle nothing.
+const Unsaid = wire.Unbounded + 1
 
 func capAge(ms uint64) int64 { return int64(min(ms, downtime.MaxAge)) }
 
-func (l *Ledger) bornOf(age uint64, marks store.Marks) int64 {
-	return marks.At - capAge(age) - l.eras.Shift(marks.Era)
+// stamp sets the era and the doubt in a record's marks. A doubt with a bound shares the
+// era's field, above its low byte.
+func stamp(marks *store.Marks, era uint32, doubt wire.Doubt) {
+	marks.Era = era
+	marks.Flags &^= flagDoubt | flagBounded
+	if doubt != 0 {
+		marks.Flags |= flagDoubt
+	}
+	if doubt != 0 && doubt != wire.Unbounded {
+		marks.Flags |= flagBounded
+		marks.Era = uint32(doubt)<<8 | era&0xff
+	}
+}
+
+// stampOf undoes stamp.
+func stampOf(marks *store.Marks, eras *downtime.Eras) (era uint32, doubt wire.Doubt) {
+	switch {
+	case marks.Flags&flagBounded != 0:
+		return eras.Expand(uint8(marks.Era)), wire.Doubt(marks.Era >> 8)
+	case marks.Flags&flagDoubt != 0:
+		return marks.Era, wire.Unbounded
+	}
+	return marks.Era, 0
 }
 
 // ageOf saturates, and a clock that went backwards adds nothing.
@@ -26,81 +53,112 @@ func (l *Ledger) ageOf(now wire.Tick, r *store.Record, e *index.Entry) uint64 {
 }
 
 // Age returns an entry's age, capped, without using the store.
-func (l *Ledger) Age(now wire.Tick, e *index.Entry) int64 { return max(int64(now)-e.Born, 0) }
+func (l *Ledger) Age(now wire.Tick, e *index.Entry) int64 { return max(int64(now)-l.Born(e), 0) }
 
-// Uncertain reports whether an entry may be much older than it seems.
-func (l *Ledger) Uncertain(s Slot) bool {
+// Doubt returns how much older than its age an entry may be.
+func (l *Ledger) Doubt(s Slot) wire.Doubt {
 	e := l.At(s)
-	return e.Doubt || !l.eras.Certain(l.eras.Expand(e.Era))
+	return e.Doubt.Plus(l.eras.Doubt(l.eras.Expand(e.Era)))
+}
+
+// LikelyBorn is when an entry is taken to have been born: as early as it can have been or,
+// with no bound on that, UnknownGap earlier than it seems.
+func (l *Ledger) LikelyBorn(s Slot) int64 {
+	e, doubt := l.At(s), l.Doubt(s)
+	if doubt == wire.Unbounded {
+		return l.Born(e) - max(l.UnknownGap, (e.Doubt%wire.Unbounded).MS())
+	}
+	return l.Born(e) - doubt.MS()
 }
 
 // Correct takes account of another copy's age.
-func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, certainty Certainty) {
+func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs wire.Doubt) {
 	e := l.At(s)
 	older := capAge(age) - l.Age(now, e)
-	doubt := l.Uncertain(s) && certainty != Certain
-	if (older >= slack || doubt != l.Uncertain(s)) && l.restamp(s, e.Born-max(older, 0), doubt) && e.Letter != 0 {
+	// What it has aged elsewhere bounds the time that this node has been off since it came.
+	if era := l.eras.Expand(e.Era); e.Doubt == 0 && theirs < wire.Unbounded && older > 0 {
+		l.bound(now, era, older+theirs.MS()+slack)
+	}
+	ours := l.Doubt(s)
+	doubt := ours
+	if ours != 0 && ours != wire.Unbounded {
+		doubt = max(wire.DoubtOf(ours.MS()-max(older, 0)), 1)
+	}
+	if theirs < wire.Unbounded {
+		doubt = min(doubt, wire.DoubtOf(theirs.MS()+min(older, 0)))
+	}
+	// Doubts are rounded up, so two copies could whittle each other's away.
+	better := older >= slack || doubt+2 < ours || doubt == 0 && ours != 0
+	if !better || !l.restamp(s, l.Born(e)-max(older, 0), doubt) {
+		return
+	}
+	if e.Letter != 0 {
 		l.Listener.LetterChanged(e.Letter)
 		l.review(now, e.Letter)
+	} else if ours != 0 {
+		l.dispute(e.Topic, true)
 	}
 }
 
 // restamp sets an entry's age. It joins the current era, or learning a gap would
 // add that gap twice.
-func (l *Ledger) restamp(s Slot, born int64, doubt bool) bool {
-	e := l.At(s)
-	if !l.check(l.Store.Get(e.Key, &l.loaded)) {
+func (l *Ledger) restamp(s Slot, born int64, doubt wire.Doubt) bool {
+	if !l.fetch(s) {
 		return false
 	}
-	marks := l.loaded.Marks
-	marks.At, marks.Era, marks.Flags = born+capAge(l.loaded.Obs.AgeMS), l.eras.Current(), marks.Flags&^flagDoubt
-	if doubt {
-		marks.Flags |= flagDoubt
-	}
+	e, marks := l.At(s), l.loaded.Marks
+	marks.At = born + capAge(l.loaded.Obs.AgeMS)
+	stamp(&marks, l.eras.Current(), doubt)
 	if !l.check(l.Store.Mark(e.Key, marks)) {
 		return false
 	}
-	e.Era, e.Doubt = uint8(marks.Era), doubt
-	if l.SetBorn(s, born); e.Letter != 0 {
+	e.Doubt = doubt
+	l.SetBorn(s, uint8(l.eras.Current()), born)
+	if e.Letter != 0 {
 		l.Letter(e.Letter).flags = marks.Flags
 	}
 	return true
 }
 
 // Questions appends the Asks that could tell this node how long it was off.
-func (l *Ledger) Questions(positions []uint64) (source uint32, _ []uint64) {
-	return wire.NameOf(&l.ID, wire.Lane(l.nextFact)).Source(), l.eras.Questions(positions)
-}
+func (l *Ledger) Questions(asks []wire.Ask) []wire.Ask { return l.eras.Questions(asks) }
 
-// Answer answers a peer's Ask.
-func (l *Ledger) Answer(now wire.Tick, ask wire.Ask) wire.Answer {
-	answer := wire.Answer{Number: ask.Number}
+// Asked returns the entry whose age a peer's Ask wants, or 0.
+func (l *Ledger) Asked(ask wire.Ask) Slot {
 	if source := l.FindSource(ask.Source); source != 0 {
 		if _, n := l.Below(source, ask.Pos+1); n > 0 {
-			s := l.Nth(source, n-1)
-			answer.Held, answer.Uncertain = true, l.Uncertain(s)
-			answer.Prefix, answer.AgeMS = l.At(s).ID.Prefix(), uint64(l.Age(now, l.At(s)))
+			return l.Nth(source, n-1)
 		}
 	}
-	return answer
+	return 0
 }
 
-// Learn takes a peer's answer. Only the node's own facts will do: it knows how
+// AgeOf returns the Answer that gives an entry's age.
+func (l *Ledger) AgeOf(now wire.Tick, s Slot) wire.Answer {
+	return wire.Answer{Held: true, Prefix: l.At(s).ID.Prefix(), AgeMS: uint64(l.Age(now, l.At(s))), Doubt: l.Doubt(s)}
+}
+
+// Learn takes a peer's answer. Only the node's own facts measure a gap: it knows how
 // old those were when it stopped, whereas others may have arrived far too young.
 func (l *Ledger) Learn(now wire.Tick, answer wire.Answer) {
 	s := l.FindPrefix(answer.Prefix)
-	if !answer.Held || s == 0 {
+	if !answer.Held || s == 0 || l.At(s).Source == 0 {
 		return
 	}
 	e := l.At(s)
 	era, older := l.eras.Expand(e.Era), capAge(answer.AgeMS)-l.Age(now, e)
-	if e.Name() != wire.NameOf(&l.ID, wire.Lane(l.nextFact)) || e.Doubt || l.eras.Certain(era) {
+	if !l.Source(e.Source).Observer.Is(&l.ID) || e.Doubt != 0 || l.eras.Certain(era) {
+		l.Correct(now, s, answer.AgeMS, answer.Doubt)
 		return
 	}
 	// An answer that shows no gap at all may be our own age, echoed by a classic
 	// relay that dropped the mark. One gap already learnt tells the two apart.
-	if older >= slack || !answer.Uncertain && (older > 0 || l.eras.Shift(era) > 0 && older > -slack) {
-		l.learn(now, era, max(older, 0), !answer.Uncertain)
+	certain := answer.Doubt == 0
+	if older >= slack || certain && (older > 0 || l.eras.Shift(era) > 0 && older > -slack) {
+		l.learn(now, era, max(older, 0), certain)
+	}
+	if !certain && answer.Doubt != wire.Unbounded {
+		l.bound(now, era, answer.Doubt.MS()+min(older, 0)+slack)
 	}
 }
 
@@ -112,19 +170,28 @@ func (l *Ledger) SetDowntime(now wire.Tick, gap uint64) {
 }
 
 func (l *Ledger) learn(now wire.Tick, era uint32, older int64, certain bool) {
-	l.shiftBorn(+1)
 	l.eras.Learn(era, older, certain)
-	l.shiftBorn(-1)
-	l.SortByAge()
 	l.notes.erasStale, l.trimming.nextAging = true, math.MinInt64
 	l.saveEras(now)
+	l.erasChanged(now)
+}
+
+func (l *Ledger) bound(now wire.Tick, era uint32, doubt int64) {
+	if wire.DoubtOf(doubt)+2 < l.eras.Doubt(era) {
+		l.eras.Bound(era, doubt)
+		l.erasChanged(now)
+	}
+}
+
+func (l *Ledger) erasChanged(now wire.Tick) {
+	l.shiftEras()
+	l.ElectAgain()
+	l.disputes.News++
 	l.reviewAll(now)
 }
 
-// shiftBorn adds its era's shift to each entry's Born, or takes it away.
-func (l *Ledger) shiftBorn(sign int64) {
-	for s := l.Next(0); s != 0; s = l.Next(s) {
-		e := l.At(s)
-		e.Born += sign * l.eras.Shift(l.eras.Expand(e.Era))
+func (l *Ledger) shiftEras() {
+	for era := l.eras.Current(); l.eras.Has(era); era-- {
+		l.SetShift(uint8(era), l.eras.Shift(era))
 	}
 }

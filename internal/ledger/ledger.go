@@ -17,15 +17,17 @@ type Slot = table.Slot
 
 // The flags of a stored record. They are part of the stored format.
 const (
-	flagNote       = 1 << iota // not an observation: see notes.go
-	flagDoubt                  // the age was uncertain on arrival
-	flagHeld                   // kept from the application
-	flagOpened                 // given to the application
-	flagSent                   // a copy may have left this node
-	flagHandedOn               // a peer has confirmed a copy
-	flagDelivered              // the recipient has confirmed it
-	flagCancelling             // the sender wants it cancelled
-	flagCancelled              // and that was in time
+	flagDoubt      = store.FlagNote << (iota + 1) // the age was uncertain on arrival
+	flagHeld                                      // kept from the application
+	flagOpened                                    // given to the application
+	flagSent                                      // a copy may have left this node
+	flagHandedOn                                  // a peer has confirmed a copy
+	flagDelivered                                 // the recipient has confirmed it
+	flagCancelling                                // the sender wants it cancelled
+	flagCancelled                                 // and that was in time
+	flagBounded                                   // the doubt has a bound: see stamp
+	flagEchoed                                    // under this node's id, but from a peer
+	flagLate                                      // an order that came after a later one
 )
 
 // Trust signs and verifies. The root package documents it.
@@ -52,19 +54,23 @@ type Listener struct {
 	LetterChanged func(letter Slot)
 	// OutcomeChanged says that there is news of the node's own mail.
 	OutcomeChanged func(id *wire.ID)
+	// Missing says that facts which counted as seen no longer do.
+	Missing func()
 }
 
 // Config is the ledger's part of the node's configuration.
 type Config struct {
-	ID              wire.NodeID
-	FirstSeq        uint64
-	Store           store.Store
-	Sizes           index.Sizes
-	Letters         table.Size
-	Classic         bool
-	Copies          uint8
-	MaxFacts        int
-	DowntimeUnknown bool
+	ID                    wire.NodeID
+	FirstSeq              uint64
+	Store                 store.Store
+	Sizes                 index.Sizes
+	Letters, Notes        table.Size
+	Classic               bool
+	Copies                uint8
+	MaxFacts              int
+	MaxBytes              int64
+	HostSyncs, OpenAtOnce bool
+	DowntimeUnknown       bool
 	// UnknownGap is the length assumed for a gap that is not known, in ms.
 	UnknownGap int64
 	Priorities []Priority
@@ -74,7 +80,7 @@ type Config struct {
 }
 
 // Counts is what has happened to observations so far.
-type Counts struct{ Stored, Duplicates, Refused, Trimmed uint64 }
+type Counts struct{ Stored, Duplicates, Refused, Trimmed, Damaged, Forks uint64 }
 
 // Ledger is one node's holdings. It must not be copied.
 type Ledger struct {
@@ -85,7 +91,11 @@ type Ledger struct {
 	// Spare holds an observation across calls on the store.
 	Spare Copy
 
-	eras     downtime.Eras
+	eras, oldEras downtime.Eras
+	disputes      disputes
+	marks         watermark
+	// lost is the entries whose records have turned out to be gone.
+	lost     table.Set
 	mail     letters
 	notes    notes
 	trimming trimming
@@ -93,9 +103,10 @@ type Ledger struct {
 	nextFact, nextMail uint64
 	lastKey            store.Key
 	// full says that the store refused a record and has not taken one since.
-	full     bool
-	unsynced bool // mail has changed since the last sync
-	fault    error
+	full bool
+	// refusedAt is the most that was held when a peer's fact was refused.
+	refusedAt int
+	fault     error
 
 	loaded, saving store.Record
 	idBuffer       wire.IDBuffer
@@ -148,35 +159,8 @@ func (l *Ledger) TakeFault() (err error) {
 	return err
 }
 
-// Load returns an entry's observation at its current age, or nil after a fault.
-// It is valid until the next call that uses the store.
-func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
-	if !l.check(l.Store.Get(l.At(s).Key, &l.loaded)) {
-		return nil
-	}
-	l.loaded.Obs.AgeMS = l.ageOf(now, &l.loaded, l.At(s))
-	return &l.loaded.Obs
-}
-
 // IDOf returns the content id of o.
 func (l *Ledger) IDOf(o *wire.Observation) wire.ID { return o.IDWith(&l.idBuffer) }
-
-// EntryAfter returns the first entry stored after key, or 0.
-func (l *Ledger) EntryAfter(key store.Key) Slot {
-	for {
-		var more bool
-		if key, more = l.Store.Next(key); !more {
-			return 0
-		}
-		if !l.check(l.Store.Get(key, &l.loaded)) {
-			continue
-		}
-		id := l.IDOf(&l.loaded.Obs)
-		if s := l.Find(&id); s != 0 && l.At(s).Key == key {
-			return s
-		}
-	}
-}
 
 // put stores l.saving.
 func (l *Ledger) put() (store.Key, error) {
@@ -187,10 +171,17 @@ func (l *Ledger) put() (store.Key, error) {
 	return key, err
 }
 
-// isFull does without errors.Is, which links reflection into firmware.
-func isFull(err error) bool {
+// causeOf does without errors.Is, which links reflection into firmware.
+func causeOf(err error) store.Error {
 	e, _ := errors.AsType[store.Error](err)
-	return e == store.ErrFull
+	return e
+}
+
+// discard deletes a record, which damage may have taken already.
+func (l *Ledger) discard(key store.Key) {
+	if err := l.Store.Delete(key); !isLost(err) {
+		l.check(err)
+	}
 }
 
 // remove deletes an entry and its record.
@@ -199,24 +190,9 @@ func (l *Ledger) remove(s Slot) {
 	l.Listener.Removing(s)
 	if e.Letter != 0 {
 		l.removeLetter(e.Letter)
-	} else {
-		l.notes.stale.Add(e.Source)
 	}
-	l.check(l.Store.Delete(e.Key))
+	l.discard(e.Key)
 	l.Remove(s)
+	l.lost.Remove(s)
 	l.full = false
 }
-
-// Sync makes everything durable.
-func (l *Ledger) Sync(now wire.Tick) bool {
-	// A store takes a sync to mean that the gap before this run is on record.
-	if !l.saveEras(now) || !l.check(l.Store.Sync(now)) {
-		return false
-	}
-	l.unsynced = false
-	return true
-}
-
-// SyncMail makes every change to mail durable. A peer may be told of one only
-// after it has returned true.
-func (l *Ledger) SyncMail(now wire.Tick) bool { return !l.unsynced || l.Sync(now) }

@@ -19,10 +19,17 @@ type Letter struct {
 	Copies uint8
 	// Lent says that the last copy is on its way to a peer.
 	Lent bool
+	// Thread is the same for the orders of one sender to one recipient, and 0 for a notice.
+	Thread uint32
+	// Changed is the mark of its last change.
+	Changed Mark
 
+	// hidden says that it has been held back in this run.
+	hidden   bool
 	flags    uint16
 	lifetime int64
-	// About is, for a notice, the prefix of its order's id.
+	// About is, for a notice, the prefix of its order's id, and for an order to this
+	// node, a hash of its sender and topic.
 	About uint64
 	// due is when the letter next needs a review, if it is in byDue.
 	due                   int64
@@ -35,6 +42,8 @@ type letters struct {
 	index                 *index.Index
 	pool                  table.Pool[Letter]
 	byKey, byAbout, byDue table.Tree
+	// inbox is the orders for this node, by About and then as they were written.
+	inbox table.Tree
 	// outgoing is the letters that are on their way to another node, and spent
 	// those that nobody needs any longer.
 	outgoing, spent table.Set
@@ -72,12 +81,18 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 		Entry: entry, To: o.To, Kind: KindOf(o), Mine: o.Observer.Is(&l.ID), ForMe: o.To.Is(&l.ID),
 		Signed: o.Signature.Present(), Copies: marks.Copies, flags: marks.Flags, lifetime: capAge(o.LifetimeMS), due: notDue,
 	}
+	if letter.Kind == Order {
+		letter.Thread = uint32(wire.Mix(uint64(l.At(entry).Name())^uint64(wire.RecipientOf(&o.To))<<32)) | 1
+	}
 	l.At(entry).Letter = s
 	l.mail.byKey.Insert(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
 		about := wire.ID(o.Payload)
 		letter.About = about.Prefix()
 		l.mail.byAbout.Insert(aboutOrder{&l.mail}, s)
+	} else if letter.ForMe {
+		letter.About = wire.Mix(uint64(l.At(entry).Name())) ^ uint64(index.HashTopic(o.Topic))
+		l.mail.inbox.Insert(inboxOrder{&l.mail}, s)
 	}
 }
 
@@ -87,6 +102,8 @@ func (l *Ledger) removeLetter(s Slot) {
 	l.mail.byKey.Remove(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
 		l.mail.byAbout.Remove(aboutOrder{&l.mail}, s)
+	} else if letter.ForMe {
+		l.mail.inbox.Remove(inboxOrder{&l.mail}, s)
 	}
 	l.mail.outgoing.Remove(s)
 	l.mail.spent.Remove(s)
@@ -100,7 +117,7 @@ func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
 		return true
 	}
 	e := l.At(letter.Entry)
-	if !l.check(l.Store.Get(e.Key, &l.loaded)) {
+	if !l.fetch(letter.Entry) {
 		return false
 	}
 	marks := l.loaded.Marks
@@ -108,7 +125,9 @@ func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
 		return false
 	}
 	news := letter.Mine && letter.Kind == Order && (flags^letter.flags)&^flagSent != 0
-	if letter.flags, letter.Copies, l.unsynced = flags, copies, true; news {
+	letter.flags, letter.Copies = flags, copies
+	l.change(letter)
+	if news {
 		l.Listener.OutcomeChanged(&e.ID)
 	}
 	return true
@@ -136,13 +155,6 @@ func (l *Ledger) HandedOn(s Slot, left uint8) {
 func (l *Ledger) Delivered(now wire.Tick, s Slot) {
 	l.mark(l.Letter(s), l.Letter(s).flags|flagDelivered, 0)
 	l.review(now, s)
-}
-
-// Opened records that the application has been given a letter.
-func (l *Ledger) Opened(s Slot) {
-	if letter := l.Letter(s); letter.ForMe {
-		l.flag(letter, flagOpened)
-	}
 }
 
 func (l *Ledger) schedule(s Slot, due int64) {
@@ -173,6 +185,18 @@ func (o aboutOrder) Update(Slot)               {}
 func (o aboutOrder) Less(a, b Slot) bool {
 	p, q := o.m.pool.At(a).About, o.m.pool.At(b).About
 	return p < q || p == q && a < b
+}
+
+type inboxOrder struct{ m *letters }
+
+func (o inboxOrder) Links(s Slot) *table.Links { return &o.m.pool.At(s).byAbout }
+func (o inboxOrder) Update(Slot)               {}
+func (o inboxOrder) Less(a, b Slot) bool {
+	p, q := o.m.pool.At(a), o.m.pool.At(b)
+	if p.About != q.About {
+		return p.About < q.About
+	}
+	return o.m.index.At(p.Entry).WrittenBefore(o.m.index.At(q.Entry))
 }
 
 type dueOrder struct{ m *letters }

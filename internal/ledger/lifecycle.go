@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
@@ -43,7 +42,7 @@ func (l *Ledger) StateOf(now wire.Tick, entry Slot) State {
 		return Notice
 	case letter.ForMe && expired:
 		return Lapsed
-	case letter.ForMe && l.SurelyLive(now, letter):
+	case letter.ForMe && l.SurelyLive(now, letter) && letter.flags&flagHeld == 0:
 		return Ready
 	case letter.ForMe:
 		return HeldBack
@@ -66,16 +65,15 @@ func (l *Ledger) StateOf(now wire.Tick, entry Slot) State {
 }
 
 // expiry returns the first tick at which a letter has expired.
-func (l *Ledger) expiry(letter *Letter) int64 { return l.At(letter.Entry).Born + letter.lifetime + 1 }
+func (l *Ledger) expiry(letter *Letter) int64 {
+	return l.Born(l.At(letter.Entry)) + letter.lifetime + 1
+}
 
 func (l *Ledger) expired(now wire.Tick, letter *Letter) bool { return int64(now) >= l.expiry(letter) }
 
 // doubtfulFrom returns the first tick at which a letter may have expired.
 func (l *Ledger) doubtfulFrom(letter *Letter) int64 {
-	if l.Uncertain(letter.Entry) {
-		return l.expiry(letter) - l.UnknownGap
-	}
-	return l.expiry(letter)
+	return l.LikelyBorn(letter.Entry) + letter.lifetime + 1
 }
 
 // SurelyLive reports whether a letter is live even after any gap in its age.
@@ -85,15 +83,26 @@ func (l *Ledger) SurelyLive(now wire.Tick, letter *Letter) bool {
 
 // NextDue returns when Advance next has work.
 func (l *Ledger) NextDue() wire.Tick {
+	if l.lost.Len() > 0 {
+		return 0
+	}
+	return l.nextReview()
+}
+
+func (l *Ledger) nextReview() wire.Tick {
 	if l.mail.byDue == 0 {
 		return wire.Never
 	}
 	return wire.Tick(max(l.Letter(l.mail.byDue.First(dueOrder{&l.mail})).due, 0))
 }
 
-// Advance brings every letter up to date with the time.
+// Advance brings the ledger up to date with the time.
 func (l *Ledger) Advance(now wire.Tick) {
-	for l.mail.byDue != 0 && l.NextDue() <= now {
+	l.dropLost()
+	if l.Len() < l.refusedAt-l.refusedAt/8 {
+		l.RetryRefused()
+	}
+	for l.mail.byDue != 0 && l.nextReview() <= now {
 		l.review(now, l.mail.byDue.First(dueOrder{&l.mail}))
 	}
 }
@@ -117,12 +126,7 @@ func (l *Ledger) review(now wire.Tick, s Slot) {
 	}
 	due := l.expiry(letter)
 	if letter.ForMe && letter.Kind == Order {
-		if l.SurelyLive(now, letter) {
-			due = l.doubtfulFrom(letter)
-			l.release(now, letter)
-		} else if l.Hide(letter.Entry); letter.flags&flagOpened == 0 {
-			l.flag(letter, flagHeld)
-		}
+		due = l.reviewOrder(now, s)
 	}
 	l.schedule(s, due)
 	outgoing := !letter.ForMe && letter.flags&(flagDelivered|flagCancelling) == 0
@@ -152,23 +156,4 @@ func (l *Ledger) retire(now wire.Tick, s Slot) {
 		due = notDue
 	}
 	l.schedule(s, due)
-}
-
-// release hands a live order to this node's application.
-func (l *Ledger) release(now wire.Tick, letter *Letter) {
-	e := l.At(letter.Entry)
-	if e.Topic != 0 || !l.check(l.Store.Get(e.Key, &l.loaded)) {
-		return
-	}
-	l.Show(letter.Entry, l.loaded.Obs.Topic)
-	flags := letter.flags&^flagHeld | flagDelivered
-	if letter.flags&flagHeld != 0 {
-		// Readers of the stream have passed it over, so it goes in again.
-		l.saving = store.Record{Obs: *l.Spare.Set(&l.loaded.Obs), Marks: l.loaded.Marks}
-		if l.saving.Marks.Flags = flags; l.replace(letter.Entry) {
-			letter.flags = flags
-		}
-	}
-	l.mark(letter, flags, letter.Copies)
-	l.Confirm(now, e.Letter)
 }

@@ -3,39 +3,39 @@ package ledger
 import (
 	"encoding/binary"
 
-	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
-// A note is a record that the node keeps for itself, so that any store carries
-// it over a restart. Its topic is one of these bytes; a later note replaces an
-// earlier one.
+// A note is a record that the node keeps for itself, so that any store carries it over a
+// restart. Its topic is one of these bytes. Notes are built in the id buffer, which is
+// idle between calls.
 const (
-	// noteEras has the table of eras as its payload.
+	// noteEras has the table of eras, and replaces any earlier one.
 	noteEras = 'e'
-	// noteTrimmed has the observer and lane of a source. Its payload is the runs
-	// seen up to the last position trimmed: a gap and a length for each.
-	noteTrimmed = 't'
+	// noteLane has the lane that FirstSeq gave, and the one that the node has moved to.
+	noteLane = 'l'
+	// noteTrimmed has runs of positions that were trimmed.
+	noteTrimmed = 'r'
+	// noteSeen is from the first release. It took all that was seen for trimmed, even
+	// what was lost, so it is deleted.
+	noteSeen = 't'
 )
 
 type notes struct {
-	eras      store.Key
-	erasStale bool
+	eras, lane           store.Key
+	erasStale, laneStale bool
 	// gapBefore is the era that this run began, if it followed an unknown gap.
 	gapBefore uint32
 	gapMarked bool
-	trimmed   table.Column[store.Key]
-	stale     table.Set // sources
-	kind      [1]byte
-}
-
-func newNotes(sources table.Size) notes {
-	return notes{trimmed: table.NewColumn[store.Key](sources), stale: table.NewSet(sources)}
+	trimmed   trimmedNotes
+	// Working space.
+	kind     [1]byte
+	observer wire.NodeID
 }
 
 // IsNote reports whether a record is a note, and no observation.
-func IsNote(m store.Marks) bool { return m.Flags&flagNote != 0 }
+func IsNote(m store.Marks) bool { return m.Flags&store.FlagNote != 0 }
 
 func noteKind(o *wire.Observation) byte {
 	if len(o.Topic) != 1 {
@@ -48,76 +48,77 @@ func (l *Ledger) openNote(key store.Key, o *wire.Observation) {
 	switch noteKind(o) {
 	case noteEras:
 		l.supersede(&l.notes.eras, key)
+	case noteLane:
+		l.supersede(&l.notes.lane, key)
 	case noteTrimmed:
-		var source Slot
-		r := wire.NewReader(o.Payload)
-		for end := uint64(0); r.Len() > 0; {
-			lo := end + r.Upto(wire.MaxPos)
-			if end = lo + r.Upto(wire.MaxPos) + 1; r.OK() && end <= wire.MaxPos+1 {
-				source = l.AddTrimmed(&o.Observer, wire.Lane(o.Seq), wire.Range{Lo: lo, End: end})
-			}
-		}
-		l.supersede(l.notes.trimmed.At(source), key)
+		l.openTrimmed(key, o.Payload)
+	case noteSeen:
+		l.discard(key)
 	}
+}
+
+// notesLost has every note written again.
+func (l *Ledger) notesLost() {
+	n := &l.notes
+	n.erasStale, n.laneStale, n.trimmed.sweepDue = l.eras.Current() != 0, n.lane != 0, true
 }
 
 func (l *Ledger) supersede(note *store.Key, key store.Key) {
 	if *note != 0 {
-		l.check(l.Store.Delete(*note))
+		l.discard(*note)
 	}
 	*note = key
 }
 
-func (l *Ledger) saveNote(now wire.Tick, note *store.Key, kind byte, o wire.Observation) error {
+// saveNote takes a full store for no fault.
+func (l *Ledger) saveNote(now wire.Tick, kind byte, payload []byte) (key store.Key, ok bool) {
 	l.notes.kind[0] = kind
-	o.Topic = l.notes.kind[:]
-	l.saving = store.Record{Obs: o, Marks: store.Marks{At: int64(now), Era: l.eras.Current(), Flags: flagNote}}
+	l.saving.Obs = wire.Observation{Topic: l.notes.kind[:], Payload: payload}
+	l.saving.Marks = store.Marks{At: int64(now), Era: l.eras.Current(), Flags: store.FlagNote}
 	key, err := l.put()
-	if err == nil {
-		l.supersede(note, key)
-	}
-	return err
+	return key, causeOf(err) != store.ErrFull && l.check(err)
 }
 
-// saveEras reports whether the gap before this run is on record. Notes are built
-// in the id buffer, which is idle between calls.
+// saveEras reports whether the gap before this run is on record.
 func (l *Ledger) saveEras(now wire.Tick) bool {
 	if !l.notes.erasStale {
 		return true
 	}
-	err := l.saveNote(now, &l.notes.eras, noteEras, wire.Observation{Payload: l.eras.Append(l.idBuffer[:0])})
-	if l.notes.erasStale = err != nil; !isFull(err) {
-		return l.check(err)
+	if key, ok := l.saveNote(now, noteEras, l.eras.Append(l.idBuffer[:0])); ok {
+		l.supersede(&l.notes.eras, key)
+		l.notes.erasStale = false
+		return true
 	}
 	// With no room for the note, one record of the new era will do: the next run
 	// then finds the table out of date, and doubts every age.
 	if s := l.Oldest(); !l.notes.gapMarked && s != 0 {
-		l.notes.gapMarked = l.restamp(s, l.At(s).Born, l.Uncertain(s))
+		l.notes.gapMarked = l.restamp(s, l.Born(l.At(s)), wire.Unbounded)
 		return l.notes.gapMarked
 	}
 	return true
 }
 
-// Checkpoint stores the notes that are out of date.
-func (l *Ledger) Checkpoint(now wire.Tick) {
-	l.saveEras(now)
-	for s := l.notes.stale.After(0); s != 0; s = l.notes.stale.After(s) {
-		src := l.Source(s)
-		payload, end := l.idBuffer[:0], uint64(0)
-		for len(payload) <= wire.MaxPayload-2*binary.MaxVarintLen64 {
-			run, ok := l.NextSeen(s, end)
-			if !ok || run.Lo >= src.TrimmedEnd {
-				break
-			}
-			payload = binary.AppendUvarint(payload, run.Lo-end)
-			payload = binary.AppendUvarint(payload, min(run.End, src.TrimmedEnd)-run.Lo-1)
-			end = run.End
-		}
-		note := wire.Observation{Observer: src.Observer, Seq: uint64(src.Lane) << wire.LaneShift, Payload: payload}
-		// Without this note the node only fetches some trimmed facts again.
-		if err := l.saveNote(now, l.notes.trimmed.At(s), noteTrimmed, note); isFull(err) || !l.check(err) {
-			return
-		}
-		l.notes.stale.Remove(s)
+func (l *Ledger) saveLane(now wire.Tick) {
+	if !l.notes.laneStale {
+		return
 	}
+	payload := binary.LittleEndian.AppendUint16(l.idBuffer[:0], wire.Lane(l.FirstSeq))
+	if key, ok := l.saveNote(now, noteLane, binary.LittleEndian.AppendUint16(payload, wire.Lane(l.nextFact))); ok {
+		l.supersede(&l.notes.lane, key)
+		l.notes.laneStale = false
+	}
+}
+
+func (l *Ledger) openLane(payload []byte) {
+	r := wire.NewReader(payload)
+	if from, to := uint16(r.Fixed(2)), uint16(r.Fixed(2)); r.OK() && from == wire.Lane(l.FirstSeq) {
+		l.setLane(to)
+	}
+}
+
+// Checkpoint stores the notes that are out of date, or some, and reports whether there are more.
+func (l *Ledger) Checkpoint(now wire.Tick) (more bool) {
+	l.saveEras(now)
+	l.saveLane(now)
+	return l.saveTrimmed(now)
 }

@@ -96,18 +96,18 @@ func (l *Ledger) ended(now wire.Tick, order *wire.Observation, id *wire.ID) bool
 	return false
 }
 
-// Confirm writes the receipt for an order that was delivered here, if it lacks one.
-func (l *Ledger) Confirm(now wire.Tick, s Slot) {
+// Confirm writes the receipt for an order that was delivered here, if it lacks one. It
+// returns false if that failed.
+func (l *Ledger) Confirm(now wire.Tick, s Slot) bool {
 	letter := l.Letter(s)
 	id := l.At(letter.Entry).ID
 	if l.Classic || !letter.ForMe || letter.Mine || letter.flags&flagDelivered == 0 || l.wrote(Receipt, &id) {
-		return
+		return true
 	}
+	o := l.Load(now, letter.Entry)
 	// A classic sender, whose seqs are not in the mail range, would take a receipt
 	// for an order.
-	if o := l.Load(now, letter.Entry); o != nil && o.Seq&wire.MailRange != 0 {
-		l.notify(now, Receipt, &id, &o.Observer, o.LifetimeMS, letter.Signed)
-	}
+	return o != nil && (o.Seq&wire.MailRange == 0 || l.notify(now, Receipt, &id, &o.Observer, o.LifetimeMS, letter.Signed) != Refused)
 }
 
 // Cancel withdraws one of this node's orders.

@@ -3,42 +3,57 @@ package ledger
 import (
 	"github.com/tines/tines/internal/downtime"
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
 // New returns a ledger that still needs a Listener, and then Open.
 func New(cfg Config) *Ledger {
+	entries := cfg.Sizes.Entries
+	entries.Max++
 	l := &Ledger{
 		Config: cfg, nextFact: cfg.FirstSeq, nextMail: cfg.FirstSeq ^ wire.MailRange,
-		mail: newLetters(cfg.Letters), notes: newNotes(cfg.Sizes.Sources), trimming: newTrimming(cfg.Sizes.Topics),
+		mail: newLetters(cfg.Letters), trimming: newTrimming(cfg.Sizes.Topics), lost: table.NewSet(entries),
 	}
-	l.Index = index.New(cfg.Sizes, l.Settings)
+	l.notes.trimmed, l.disputes.topics = newTrimmedNotes(cfg.Notes), table.NewSet(cfg.Sizes.Topics)
+	l.Index = index.New(cfg.Sizes, index.Rules{Settings: l.Settings, LikelyBorn: l.LikelyBorn})
 	l.mail.index = l.Index
 	return l
 }
 
-// Open indexes what the store holds. Only a failed read is an error: whatever
-// it could not write is written later, so a read-only or full store opens too.
+// Open indexes what the store holds. Only a failed read is an error: a damaged record is
+// passed over, and whatever it could not write is written later, so a read-only or full
+// store opens too.
 func (l *Ledger) Open() error {
 	if _, held := l.Store.Next(0); !held {
 		return nil
 	}
-	var old downtime.Eras
-	if err := l.openEras(&old); err != nil {
+	old := &l.oldEras
+	if err := l.openEras(old); err != nil {
 		return err
 	}
-	r := &l.loaded
+	r, forked := &l.loaded, false
 	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
-		if err := l.Store.Get(key, r); err != nil {
-			return err
-		}
+		err := l.Store.Get(key, r)
 		l.lastKey = key
-		if IsNote(r.Marks) {
-			l.openNote(key, &r.Obs)
-		} else if err := l.openRecord(key, &old); err != nil {
+		switch {
+		case isLost(err):
+			l.discard(key)
+			l.Counts.Damaged++
+		case err != nil:
 			return err
+		case IsNote(r.Marks):
+			l.openNote(key, &r.Obs)
+		default:
+			forked = r.Obs.Observer.Is(&l.ID) && l.openOwn(&r.Obs, r.Marks) || forked
+			if err := l.openRecord(key, old); err != nil {
+				return err
+			}
 		}
+	}
+	if forked {
+		l.moveLane(0)
 	}
 	l.saveEras(0)
 	l.openMail()
@@ -46,8 +61,8 @@ func (l *Ledger) Open() error {
 	return nil
 }
 
-// openEras reads the table of eras and adds this run's gap. It sets old to the
-// table as it was.
+// openEras reads the lane and the table of eras, and adds this run's gap. It sets old to
+// the table as it was.
 func (l *Ledger) openEras(old *downtime.Eras) error {
 	r, latest := &l.loaded, uint32(0)
 	quick, isQuick := l.Store.(store.MarkReader)
@@ -56,13 +71,21 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 			r.Marks = quick.Marks(key)
 		}
 		if !isQuick || IsNote(r.Marks) {
-			if err := l.Store.Get(key, r); err != nil {
+			if err := l.Store.Get(key, r); isLost(err) {
+				continue
+			} else if err != nil {
 				return err
 			}
 		}
-		latest = max(latest, r.Marks.Era)
-		if IsNote(r.Marks) && noteKind(&r.Obs) == noteEras {
+		if r.Marks.Flags&flagBounded == 0 {
+			latest = max(latest, r.Marks.Era)
+		}
+		switch {
+		case !IsNote(r.Marks):
+		case noteKind(&r.Obs) == noteEras:
 			l.eras.Parse(r.Obs.Payload)
+		case noteKind(&r.Obs) == noteLane:
+			l.openLane(r.Obs.Payload)
 		}
 	}
 	lost := latest > l.eras.Current()
@@ -75,17 +98,21 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 		l.notes.erasStale = true
 		l.notes.gapBefore = l.eras.Current()
 	}
+	l.shiftEras()
 	return nil
 }
 
 func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 	o, marks := &l.loaded.Obs, l.loaded.Marks
-	folded := !l.eras.Has(marks.Era)
+	era, doubt := stampOf(&marks, old)
+	folded := !l.eras.Has(era)
 	if folded {
-		era, older, doubt := l.eras.Fold(old, marks.Era)
-		if marks.Era, marks.At = era, marks.At-older; doubt {
-			marks.Flags |= flagDoubt
+		to, older, lost := l.eras.Fold(old, era)
+		if lost {
+			doubt = wire.Unbounded
 		}
+		era, marks.At = to, marks.At-older
+		stamp(&marks, era, doubt)
 	}
 	id := l.IDOf(o)
 	twin := l.Find(&id)
@@ -97,9 +124,9 @@ func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 	if !l.hasRoom(o) {
 		return store.ErrFull
 	}
-	l.index(o, &id, key, marks)
-	if l.skipPast(o) && !o.Addressed {
-		l.eras.AddOwn(marks.Era, wire.Pos(o.Seq))
+	s := l.index(o, &id, key, marks)
+	if e := l.At(s); e.Source != 0 && doubt == 0 && o.Observer.Is(&l.ID) && marks.Flags&flagEchoed == 0 {
+		l.eras.AddOwn(era, l.Source(e.Source).Tag, e.Pos())
 	}
 	if folded {
 		l.check(l.Store.Mark(key, marks))

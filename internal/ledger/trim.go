@@ -42,6 +42,15 @@ type trimming struct {
 	sinceTrim, sinceRetain, aging table.Set
 	lastPolicy                    TrimPolicy
 	nextAging                     int64
+	// agingAt is the topic that a search for aged facts has got to, or 0.
+	agingAt Slot
+	// work is what the present call may still do.
+	work int
+}
+
+func (t *trimming) spend() bool {
+	t.work--
+	return t.work >= 0
 }
 
 func newTrimming(topics table.Size) trimming {
@@ -71,7 +80,7 @@ func (l *Ledger) topicGrew(e *index.Entry) {
 	if rule := l.ruleOf(e.Topic); rule != nil {
 		if t.sinceRetain.Add(e.Topic); rule.MaxAge > 0 {
 			t.aging.Add(e.Topic)
-			t.nextAging = min(t.nextAging, e.Born+rule.MaxAge.Milliseconds())
+			t.nextAging = min(t.nextAging, l.Born(e)+rule.MaxAge.Milliseconds())
 		}
 	}
 }
@@ -91,7 +100,7 @@ func (l *Ledger) Trim(now wire.Tick, p TrimPolicy) {
 			t.sinceTrim.Add(s)
 		}
 	}
-	t.lastPolicy = p
+	t.lastPolicy, t.work = p, math.MaxInt
 	for s := t.sinceTrim.After(0); s != 0; s = t.sinceTrim.After(s) {
 		t.sinceTrim.Remove(s)
 		l.keep(now, s, p.KeepPerTopic, p.KeepPerObserver)
@@ -119,50 +128,85 @@ func (l *Ledger) Trim(now wire.Tick, p TrimPolicy) {
 	}
 }
 
-// Retain applies the configured retention rules.
-func (l *Ledger) Retain(now wire.Tick) {
+// Retain applies the configured retention rules. It stops after about so many topics and
+// facts, and reports whether there is more to do.
+func (l *Ledger) Retain(now wire.Tick, work int) (more bool) {
 	t := &l.trimming
-	for s := t.sinceRetain.After(0); s != 0; s = t.sinceRetain.After(s) {
-		t.sinceRetain.Remove(s)
+	t.work = work
+	for s := t.sinceRetain.After(0); s != 0 && t.work > 0; s = t.sinceRetain.After(s) {
+		t.work--
 		if rule := l.ruleOf(s); rule != nil {
 			l.keep(now, s, rule.Keep, rule.KeepPerObserver)
 		}
+		// A topic that used up the work may not be done.
+		t.sinceRetain.Put(s, t.work < 0)
 	}
-	if int64(now) <= t.nextAging {
-		return
+	if t.agingAt == 0 && int64(now) > t.nextAging {
+		t.agingAt, t.nextAging = t.aging.After(0), math.MaxInt64
 	}
-	t.nextAging = math.MaxInt64
-	for s := t.aging.After(0); s != 0; s = t.aging.After(s) {
-		rule := l.ruleOf(s)
-		for rule != nil && rule.MaxAge > 0 && l.Topic(s).Count > 0 {
-			oldest := l.oldestOn(s, false)
-			if limit := l.At(oldest).Born + rule.MaxAge.Milliseconds(); int64(now) <= limit {
-				t.nextAging = min(t.nextAging, limit)
-				break
-			}
-			l.trim(now, oldest)
+	for t.agingAt != 0 && t.work > 0 {
+		t.work--
+		if !l.trimAged(now, t.agingAt) {
+			t.agingAt = t.aging.After(t.agingAt)
 		}
 	}
+	return t.sinceRetain.Len() > 0 || t.agingAt != 0
+}
+
+// trimAged trims a topic's oldest fact if that is too old, and reports whether it was.
+func (l *Ledger) trimAged(now wire.Tick, topic Slot) bool {
+	rule := l.ruleOf(topic)
+	if rule == nil || rule.MaxAge <= 0 || l.Topic(topic).Count == 0 {
+		return false
+	}
+	oldest := l.oldestOn(topic, false)
+	if limit := l.Born(l.At(oldest)) + rule.MaxAge.Milliseconds(); int64(now) <= limit {
+		l.trimming.nextAging = min(l.trimming.nextAging, limit)
+		return false
+	}
+	l.trim(now, oldest)
+	return true
 }
 
 // keep trims one topic to a count per observer, then to a count in all.
 func (l *Ledger) keep(now wire.Tick, topic Slot, inAll, perObserver int) {
 	t := l.Topic(topic)
-	for latest := Slot(0); perObserver > 0 && int(t.History) >= perObserver; {
-		if latest = l.NextSeries(t.Facts.Tree, latest); latest == 0 {
-			break
-		}
-		kept := latest
-		for i := 1; i < perObserver && kept != 0; i++ {
-			kept = l.Earlier(t.Facts.Tree, kept)
-		}
-		for kept != 0 && l.Earlier(t.Facts.Tree, kept) != 0 {
-			l.trim(now, l.Earlier(t.Facts.Tree, kept))
-		}
+	for last := l.NextSeries(t.Facts.Tree, 0); last != 0 && perObserver > 0 && int(t.History) >= perObserver; {
+		next := l.NextSeries(t.Facts.Tree, last)
+		l.keepOfSeries(now, last, perObserver-l.surelyLater(last, perObserver))
+		last = next
 	}
-	for inAll > 0 && int(t.Count) > inAll {
+	for inAll > 0 && int(t.Count) > inAll && l.trimming.spend() {
 		l.trim(now, l.oldestOn(topic, false))
 	}
+}
+
+// keepOfSeries trims the series that ends with last, from its start.
+func (l *Ledger) keepOfSeries(now wire.Tick, last Slot, count int) {
+	t := l.Topic(l.At(last).Topic)
+	for i := 0; i < count && last != 0; i++ {
+		last = l.Earlier(t.Facts.Tree, last)
+	}
+	for first := Slot(0); first != last && l.trimming.spend(); {
+		first = l.Earliest(t.Facts.Tree, last)
+		l.trim(now, first)
+	}
+}
+
+// surelyLater counts, up to a limit, the facts on a topic that the observer of s wrote in
+// other lanes, after s.
+func (l *Ledger) surelyLater(s Slot, limit int) (count int) {
+	e := l.At(s)
+	facts := l.Topic(e.Topic).Facts.Tree
+	for last := l.NextSeries(facts, 0); last != 0 && !e.Latest && count < limit; last = l.NextSeries(facts, last) {
+		for other := last; other != 0 && count < limit && last != s && l.WrittenBy(last, e.Source); other = l.Earlier(facts, other) {
+			if l.mayBeYounger(s, other) || l.Born(l.At(other)) <= l.Born(e) {
+				break
+			}
+			count++
+		}
+	}
+	return count
 }
 
 // oldestOn returns the oldest of the first writes of a topic's series.
@@ -170,31 +214,11 @@ func (l *Ledger) oldestOn(topic Slot, historyOnly bool) (oldest Slot) {
 	facts := l.Topic(topic).Facts.Tree
 	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
 		first := l.Earliest(facts, s)
-		if (first != s || !historyOnly) && (oldest == 0 || l.At(first).Born < l.At(oldest).Born) {
+		if (!l.At(first).Latest || !historyOnly) && (oldest == 0 || l.Born(l.At(first)) < l.Born(l.At(oldest))) {
 			oldest = first
 		}
 	}
 	return oldest
-}
-
-// evict makes room for o at the bound, and reports whether it could.
-func (l *Ledger) evict(now wire.Tick, o *wire.Observation) bool {
-	var victim Slot
-	switch busiest, spent := l.Busiest(), &l.mail.spent; {
-	case busiest != 0 && int(l.Topic(busiest).History) > spent.Len():
-		victim = l.oldestOn(busiest, true)
-	case spent.Len() > 0:
-		victim = l.Letter(spent.After(0)).Entry
-	case !o.Addressed:
-		// What o supersedes is about to be history.
-		if victim = l.Superseded(o); victim != 0 && l.Topic(l.At(victim).Topic).KeepAll {
-			victim = 0
-		}
-	}
-	if victim != 0 {
-		l.trim(now, victim)
-	}
-	return victim != 0
 }
 
 func (l *Ledger) trim(now wire.Tick, s Slot) {
@@ -204,6 +228,9 @@ func (l *Ledger) trim(now wire.Tick, s Slot) {
 		} else if o := l.Load(now, s); o != nil {
 			l.Auditor.Trimmed(o.Topic)
 		}
+	}
+	if e := l.At(s); e.Source != 0 {
+		l.notes.trimmed.add(l.Source(e.Source).Tag, e.Pos())
 	}
 	l.remove(s)
 }

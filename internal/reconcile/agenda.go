@@ -73,6 +73,9 @@ func NewAgenda(x *index.Index, peer Peer, size table.Size) Agenda {
 // Reset forgets every job.
 func (a *Agenda) Reset() { a.jobs, a.Overflowed = a.jobs[:0], false }
 
+// Empty reports whether the peer has had all that there was to say.
+func (a *Agenda) Empty() bool { return len(a.jobs) == 0 }
+
 // Finding reports whether a round is under way on this side.
 func (a *Agenda) Finding() bool {
 	for i := range a.jobs {

@@ -99,7 +99,7 @@ func (m *machine) start() {
 	f := m.fleet
 	m.process, m.stalledUntil = process{syncedAt: never, compactsAt: never, tidyAt: f.now}, 0
 	var err error
-	m.log, err = logstore.Open(logPath, logstore.Options{Clock: m, Disk: m.disk, Rand: m.rng, Go: func(task func()) {
+	m.log, err = logstore.Open(logPath, logstore.Options{Clock: m, Disk: m.disk, Rand: m.rng, NeverBlock: true, Go: func(task func()) {
 		m.compact, m.compactsAt = task, f.now+10*m.syncTakes
 	}})
 	if err == nil {
@@ -134,8 +134,8 @@ func (m *machine) halt() {
 // stop ends it in good order.
 func (m *machine) stop() {
 	if m.robot != nil {
-		m.robot.Stop(m.log.Now())
 		m.sync()
+		_ = m.robot.Stop(m.log.Now()) // what a failure loses was never answered
 	}
 	m.halt()
 }

@@ -299,8 +299,15 @@ func (l *Log) toLogTime(m store.Marks) store.Marks {
 func (l *Log) Next(after store.Key) (store.Key, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	var next store.Key
 	if s := l.dir.after(after); s != nil {
-		return s.key, true
+		next = s.key
 	}
-	return 0, false
+	// A record that a compaction dropped is still there for its owner to find damaged.
+	for key := range l.damaged {
+		if key > after && (next == 0 || key < next) {
+			next = key
+		}
+	}
+	return next, next != 0
 }

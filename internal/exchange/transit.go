@@ -1,0 +1,118 @@
+package exchange
+
+import "github.com/tines/tines/wire"
+
+const (
+	// Two clocks are taken to drift apart by at most one part in driftEvery.
+	driftEvery = 5000
+	// clash is how far a stamp may contradict the baseline, in ms, before that is given up.
+	clash = 1000
+	// maxSlop is the longest round trip that can set a baseline, in ms.
+	maxSlop = 600_000
+)
+
+// transit measures how long the peer's packets have waited in queues, of whatever kind,
+// so that their ages can allow for it. Packets that hold ages are stamped with the sender's
+// clock. The promptest of them is the baseline, and a round trip shows how prompt that was.
+type transit struct {
+	// offset is this node's clock less the peer's, as of the promptest packet, which
+	// itself took at most slop. Both count only if known.
+	known        bool
+	offset, slop int64
+	// at is the time up to which offset has followed any drift.
+	at Tick
+	// A ping is an empty packet, whose ack is stamped. pinged says that one has gone
+	// since the baseline was set aside, and retried that a later round trip has ended.
+	pingDue, pinged, retried bool
+	pingedAt                 Tick
+	// stampDue says that the peer is owed a stamp.
+	stampDue bool
+}
+
+// lag returns how much longer than the baseline a packet has taken.
+func (t *transit) lag(now Tick, stamp wire.Stamp) int64 {
+	lag := (int64(now) - int64(stamp)*wire.StampUnit - t.offset) & (wire.StampWrap - 1)
+	if lag >= wire.StampWrap/2 {
+		lag -= wire.StampWrap
+	}
+	return lag
+}
+
+func (t *transit) stale(now Tick) bool { return now > t.at+wire.StampWrap/2 }
+
+func (t *transit) forget() { t.known, t.pinged, t.retried = false, false, false }
+
+// hear takes a packet's stamp. If it acks a packet, sentAt is when that went, or else Never.
+func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
+	roundTrip := int64(maxSlop + wire.StampWrap)
+	if sentAt <= now {
+		roundTrip = int64(now - sentAt)
+		t.retried = t.retried || t.pinged && sentAt >= t.pingedAt
+	}
+	if t.known && t.stale(now) {
+		t.forget()
+	}
+	if !t.known {
+		t.known = roundTrip <= maxSlop
+		t.offset, t.slop, t.at = int64(now)-int64(stamp)*wire.StampUnit, roundTrip, now
+		return
+	}
+	drift := int64(max(now, t.at)-t.at) / driftEvery
+	t.at += Tick(drift * driftEvery)
+	t.offset += min(max(t.lag(now, stamp), -drift), drift)
+	lag := t.lag(now, stamp)
+	// A packet from the future, or from before what it acks: one side's time was stale.
+	if lag < -t.slop-clash || lag > roundTrip+clash {
+		t.forget()
+		return
+	}
+	t.slop = max(min(t.slop, roundTrip-lag)+min(lag, 0), 0)
+	t.offset += min(lag, 0)
+}
+
+// delay is what to add to the ages in a packet.
+type delay struct {
+	ms    uint64
+	doubt wire.Doubt
+}
+
+// measure returns false if no age can be taken until another round trip. Up to tolerance,
+// the slop passes for time on the air.
+func (t *transit) measure(now Tick, stamp wire.Stamp, tolerance Tick) (d delay, ok bool) {
+	lag, loose := t.lag(now, stamp), t.slop > int64(tolerance)
+	if t.known && (t.stale(now) || lag < -t.slop-clash) {
+		t.forget()
+	}
+	if !t.known || loose && !t.retried {
+		t.pingDue = true
+		return d, false
+	}
+	d.ms = uint64(max(lag-wire.StampUnit, 0))
+	if loose {
+		d.doubt = wire.DoubtOf(t.slop)
+		t.pingDue = t.pingDue || now > t.pingedAt+Tick(4*t.slop)
+	}
+	return d, true
+}
+
+func (t *transit) sentPing(now Tick) {
+	t.pingDue = false
+	if !t.pinged || t.retried {
+		t.pinged, t.pingedAt = true, now
+	}
+}
+
+// apply adds the delay to an age, and returns its doubt.
+func (d delay) apply(ageMS *uint64, doubt wire.Doubt) wire.Doubt {
+	*ageMS = max(*ageMS+d.ms, *ageMS)
+	return doubt.Plus(d.doubt)
+}
+
+// tolerance is the longest round trip that the link's own pace explains.
+func (p *peer) tolerance() Tick {
+	const longest = 10_000
+	if p.flight.frameTime == 0 {
+		return longest
+	}
+	return min(1000+4*p.flight.frameTime, longest)
+}

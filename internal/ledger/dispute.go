@@ -1,0 +1,83 @@
+package ledger
+
+import (
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// disputes is the topics on which a doubtful age may decide what is believed. Two nodes
+// that hold the same facts would never compare their ages otherwise.
+type disputes struct {
+	// doubted says that some age has been in doubt in this run.
+	doubted bool
+	topics  table.Set
+	// cursor and turn go round the topics, and round the rivals on each.
+	cursor Slot
+	turn   int
+	// News counts the changes after which a peer is worth asking again.
+	News uint32
+}
+
+// disputeScan is how many topics one call looks at.
+const disputeScan = 64
+
+// dispute has a topic looked at, if it has several series.
+func (l *Ledger) dispute(topic Slot, news bool) {
+	d := &l.disputes
+	if !d.doubted || l.OnlySeries(l.Topic(topic)) != 0 {
+		return
+	}
+	d.topics.Add(topic)
+	if news {
+		d.cursor = topic - 1
+		d.News++
+	}
+}
+
+// Disputes returns how many topics may be in dispute, and a number that changes with any news of them.
+func (l *Ledger) Disputes() (topics int, news uint32) {
+	return l.disputes.topics.Len(), l.disputes.News
+}
+
+// NextDispute returns the fact that is believed on some topic, and another that may be
+// younger. It returns zeros if it found none this time.
+func (l *Ledger) NextDispute() (believed, rival Slot) {
+	d := &l.disputes
+	for i := 0; i < disputeScan && d.topics.Len() > 0; i++ {
+		d.cursor = d.topics.After(d.cursor)
+		if d.cursor == 0 {
+			d.turn++
+			continue
+		}
+		believed, rival = l.disputeOn(d.cursor)
+		if rival != 0 {
+			return believed, rival
+		}
+		d.topics.Remove(d.cursor)
+	}
+	return 0, 0
+}
+
+func (l *Ledger) disputeOn(topic Slot) (believed, rival Slot) {
+	facts := l.Topic(topic).Facts.Tree
+	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
+		if believed == 0 || l.LikelyBorn(s) > l.LikelyBorn(believed) {
+			believed = s
+		}
+	}
+	// Each rival in turn: the one whose hash is least this time.
+	var least uint64
+	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
+		hash := wire.Mix(uint64(l.disputes.turn)<<32 | uint64(s))
+		if s != believed && l.mayBeYounger(s, believed) && (rival == 0 || hash < least) {
+			rival, least = s, hash
+		}
+	}
+	return believed, rival
+}
+
+// mayBeYounger reports whether doubt leaves it open that s was written after other.
+func (l *Ledger) mayBeYounger(s, other Slot) bool {
+	doubt := l.Doubt(other)
+	return doubt == wire.Unbounded || doubt+l.Doubt(s) != 0 && l.Born(l.At(s)) > l.Born(l.At(other))-doubt.MS()
+}

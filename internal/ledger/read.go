@@ -1,0 +1,81 @@
+package ledger
+
+import (
+	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
+)
+
+// fetch reads an entry's record into l.loaded. One that is gone for good is dropped at
+// the next Advance, and then counts as missing.
+func (l *Ledger) fetch(s Slot) bool {
+	err := l.Store.Get(l.At(s).Key, &l.loaded)
+	if isLost(err) {
+		l.lost.Add(s)
+	}
+	return l.check(err)
+}
+
+func isLost(err error) bool {
+	return causeOf(err) == store.ErrDamaged || causeOf(err) == store.ErrNotFound
+}
+
+func (l *Ledger) dropLost() {
+	for s := l.lost.After(0); s != 0; s = l.lost.After(s) {
+		source, pos := l.At(s).Source, l.At(s).Pos()
+		l.remove(s)
+		if source != 0 {
+			l.Unsee(source, wire.Range{Lo: pos, End: pos + 1})
+		}
+		l.Counts.Damaged++
+		l.Listener.Missing()
+	}
+}
+
+// Load returns an entry's observation at its current age, or nil after a fault.
+// It is valid until the next call that uses the store.
+func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
+	if !l.fetch(s) {
+		return nil
+	}
+	l.loaded.Obs.AgeMS = l.ageOf(now, &l.loaded, l.At(s))
+	return &l.loaded.Obs
+}
+
+// EntryAfter returns the first entry stored after key. It returns 0 at the end, and at a
+// record that cannot be read.
+func (l *Ledger) EntryAfter(key store.Key) Slot {
+	for {
+		var more bool
+		key, more = l.Store.Next(key)
+		if !more {
+			return 0
+		}
+		err := l.Store.Get(key, &l.loaded)
+		if isLost(err) && !l.loseRecord(key) {
+			continue
+		}
+		if !l.check(err) {
+			return 0
+		}
+		if IsNote(l.loaded.Marks) {
+			continue
+		}
+		id := l.IDOf(&l.loaded.Obs)
+		if s := l.Find(&id); s != 0 && l.At(s).Key == key {
+			return s
+		}
+	}
+}
+
+// loseRecord gives up a damaged record, and reports whether it was an observation.
+func (l *Ledger) loseRecord(key store.Key) bool {
+	for s := l.Next(0); s != 0; s = l.Next(s) {
+		if l.At(s).Key == key {
+			l.lost.Add(s)
+			return true
+		}
+	}
+	l.discard(key)
+	l.notesLost()
+	return false
+}

@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"math"
+
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/wire"
+)
+
+// At a bound only history goes, and only for the sake of a topic whose load is no greater.
+// What would not become history may take room only while its load is at most headroom times
+// the room that is left to it. So chatter is refused while a seventeenth of the store is
+// still free, and a small family is not refused until nothing is.
+const headroom = 16
+
+// free returns the weight that fits within the bounds, for records of so many bytes.
+func (l *Ledger) free(bytes int) int64 {
+	records := int64(math.MaxInt32)
+	if l.MaxFacts > 0 {
+		records = int64(l.MaxFacts - l.Len())
+	}
+	if l.MaxBytes > 0 {
+		records = min(records, (l.MaxBytes-l.Bytes())/int64(bytes))
+	}
+	return max(records, 0) * l.Weigh(bytes)
+}
+
+// makeRoom evicts what it may for o, and reports whether o is then within the bounds.
+func (l *Ledger) makeRoom(now wire.Tick, o *wire.Observation) bool {
+	bytes := index.BytesOf(o)
+	facts, mail := l.Weight()
+	if l.free(bytes)*headroom <= facts+mail && !l.mayTakeRoom(o, bytes) {
+		return false
+	}
+	// A store that is over its bound, which may have been lowered, comes down by degrees.
+	const mostAtOnce = 64
+	for evicted := 0; l.free(bytes) == 0 && evicted < mostAtOnce; evicted++ {
+		if !l.evict(now, o) {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *Ledger) mayTakeRoom(o *wire.Observation, bytes int) bool {
+	if KindOf(o) != Order || l.supersededBy(o) != 0 {
+		return true
+	}
+	facts, mail := l.Weight()
+	load, weight := l.loadOf(o), l.Weigh(bytes)
+	_, history := l.victimFor(o)
+	spare := l.free(bytes) + int64(history+l.mail.spent.Len())*weight
+	return min(load, facts+mail) <= headroom*spare
+}
+
+// supersededBy returns the fact that o would turn into history which may be evicted, or 0.
+func (l *Ledger) supersededBy(o *wire.Observation) Slot {
+	if o.Addressed {
+		return 0
+	}
+	before, _ := l.Neighbours(o)
+	if before == 0 || l.Topic(l.At(before).Topic).KeepAll {
+		return 0
+	}
+	return before
+}
+
+func (l *Ledger) loadOf(o *wire.Observation) int64 {
+	_, mail := l.Weight()
+	switch weight := l.Weigh(index.BytesOf(o)); {
+	case KindOf(o) != Order:
+		return 0
+	case o.Addressed:
+		return mail + weight
+	default:
+		return l.LoadWith(o.Topic, weight)
+	}
+}
+
+// victimFor returns the topic whose history makes way for o, or 0, and about how much would.
+func (l *Ledger) victimFor(o *wire.Observation) (topic Slot, history int) {
+	topic, history = l.Largest()
+	if topic != 0 && l.Index.Load(topic)*2 >= l.loadOf(o) {
+		return topic, history
+	}
+	if own := l.FindTopic(o.Topic); own != 0 && !o.Addressed && !l.Topic(own).KeepAll && l.Topic(own).History > 0 {
+		return own, int(l.Topic(own).History)
+	}
+	return 0, 0
+}
+
+// evict frees a place for o, and reports whether it could.
+func (l *Ledger) evict(now wire.Tick, o *wire.Observation) bool {
+	var victim Slot
+	switch topic, history := l.victimFor(o); {
+	case history > l.mail.spent.Len():
+		victim = l.oldestOn(topic, true)
+	case l.mail.spent.Len() > 0:
+		victim = l.Letter(l.mail.spent.After(0)).Entry
+	default:
+		victim = l.supersededBy(o)
+	}
+	if victim != 0 {
+		l.trim(now, victim)
+	}
+	return victim != 0
+}
+
+// refuse counts a peer's broadcast as seen until there is room, or it would be sent at every contact.
+func (l *Ledger) refuse(o *wire.Observation) {
+	at := wire.Range{Lo: wire.Pos(o.Seq), End: wire.Pos(o.Seq) + 1}
+	source := l.AddTrimmed(&o.Observer, wire.Lane(o.Seq), at)
+	if source == 0 {
+		return
+	}
+	if refused := &l.Source(source).Refused; refused.End == 0 {
+		*refused = at
+	} else {
+		*refused = wire.Range{Lo: min(refused.Lo, at.Lo), End: max(refused.End, at.End)}
+	}
+	l.refusedAt = max(l.refusedAt, l.Len())
+}
+
+// RetryRefused makes what was refused count as missing again.
+func (l *Ledger) RetryRefused() {
+	for _, s := range l.Sources(wire.AllSources()) {
+		l.Unsee(s, l.Source(s).Refused)
+		l.Source(s).Refused = wire.Range{}
+	}
+	l.refusedAt = 0
+	l.RetryFull()
+	l.Listener.Missing()
+}

@@ -1,0 +1,80 @@
+package robot
+
+import (
+	"slices"
+
+	"github.com/tines/tines"
+	"github.com/tines/tines/wire"
+)
+
+// Twins are two machines with one id. Any robot that has facts of both can tell, because
+// then two runs of that id were under way at once.
+
+const (
+	// An overlap must be longer than the error in ages, in ms. Two runs that count the same
+	// boot are known to be of two copies, and only the time to restore a log parts them.
+	twinMargin     = 30_000
+	sameBootMargin = 250
+	// twinMemory is how long after the last sign of both they are reported.
+	twinMemory = 2 * cardRenewal
+	maxLives   = 6
+)
+
+// life is one run of a robot, as its facts show it. The times are ticks.
+type life struct {
+	// pos is that of one of its facts. A run keeps its positions when it moves to a new lane.
+	pos        uint64
+	began, end int64
+	hasBegun   bool
+}
+
+func (l *life) wrote(pos uint64) bool {
+	const longestRun = 1 << 24
+	return pos>>wire.BootShift == l.pos>>wire.BootShift && max(pos, l.pos)-min(pos, l.pos) < longestRun
+}
+
+// noteLife takes a fact whose age is certain.
+func (m *member) noteLife(f *tines.Fact, born int64) {
+	pos := wire.Pos(f.Seq)
+	i := slices.IndexFunc(m.lives, func(l life) bool { return l.wrote(pos) })
+	if i < 0 {
+		slices.SortFunc(m.lives, func(a, b life) int { return int(min(max(b.end-a.end, -1), 1)) })
+		i = min(len(m.lives), maxLives-1)
+		m.lives = append(m.lives[:i], life{pos: pos, end: born})
+	}
+	l := &m.lives[i]
+	if born >= l.end {
+		l.pos, l.end = pos, born
+	}
+	// Other facts may have been restated, with their age from an earlier run.
+	if topic := string(f.Topic); (topic == topicBoot || topic == topicNode) && (!l.hasBegun || born < l.began) {
+		l.began, l.hasBegun = born, true
+	}
+}
+
+// hasTwin reports whether two runs of the robot have lately been under way at once.
+func (m *member) hasTwin(now tines.Tick) bool {
+	for i, a := range m.lives {
+		for _, b := range m.lives[:i] {
+			margin, together := int64(twinMargin), min(a.end, b.end)
+			if a.pos>>wire.BootShift == b.pos>>wire.BootShift {
+				margin = sameBootMargin
+			}
+			if a.hasBegun && b.hasBegun && together-max(a.began, b.began) > margin && int64(now)-together < twinMemory {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// twins returns the robots that have one, which may include this one.
+func (r *Robot) twins(now tines.Tick) []*member {
+	me := r.roster.get(r.cfg.ID)
+	for i := range me.lives {
+		if l := &me.lives[i]; l.wrote(wire.Pos(r.node.NextSeq())) {
+			l.end = int64(now)
+		}
+	}
+	return r.roster.sorted(func(m *member) bool { return m.hasTwin(now) })
+}
