@@ -42,6 +42,18 @@ class ClientTest(unittest.TestCase):
         self.assertIsNone(robot.belief("door/3", exact=True))
         self.assertEqual((fact.late, int(fact.seq_hex, 16), len(fact.seq_hex)), (False, fact.seq, 16))
 
+    def test_a_topic_ends_at_a_slash(self):
+        _, robot = self.serve()
+        topics = ["pose/r1", "pose/r1/arm", "pose/r12"]
+        for topic in topics:
+            robot.send("r1", topic, "", lifetime=600)
+            robot.observe(topic, "")
+        for topic, options, count in [("pose/r1", {}, 2), ("pose/r1", {"exact": True}, 1), ("pose/r1", {"prefix": True}, 3), ("pose/", {}, 3)]:
+            with self.subTest(topic=topic, **options):
+                self.assertEqual(robot.belief(topic, **options).topic, topics[count - 1])
+                self.assertEqual([f.topic for f in robot.inbox(topic, follow=False, **options)], topics[:count])
+                self.assertEqual([f.topic for f in robot.watch(topic, follow=False, select="broadcasts", **options)], topics[:count])
+
     def test_any_bytes_come_back(self):
         _, robot = self.serve()
         payload = bytes(range(256)) * 4

@@ -24,3 +24,23 @@ func TestCursorFileRemembersOrdersWhenItsCursorIsAnotherLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestATopicEndsAtASlash(t *testing.T) {
+	h := newHost(t, "")
+	h.serve()
+	topics := []string{"pose/r1", "pose/r1/arm", "pose/r12"}
+	for _, topic := range topics {
+		h.run(0, "", "send", "me", topic, "order")
+		h.run(0, "", "observe", topic, "fact")
+	}
+	for match, count := range map[string]int{"pose/r1": 2, "pose/r1 --exact": 1, "pose/r1 --prefix": 3, "pose/": 3, "pose": 3} {
+		h.says(topics[count-1]+"  fact", 0, "", strings.Fields("belief "+match)...)
+		for command, each := range map[string]int{"inbox": 1, "list": 2, "export": 2, "export --log " + h.path("tines/log"): 2} {
+			printed := h.run(0, "", strings.Fields(command+" "+match)...)
+			same(t, command+" "+match, strings.Count(printed, "\n"), each*count)
+		}
+	}
+	h.says("nothing is known", exitNotFound, "", "belief", "pose/r")
+	h.says("prefix", exitUsage, "", "belief", "pose", "--exact", "--prefix")
+	h.says(`"seq_hex":"`, 0, "", "belief", "pose", "--json")
+}
