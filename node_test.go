@@ -334,7 +334,7 @@ func TestASettledNodeAllocatesNothing(t *testing.T) {
 func TestCoreImports(t *testing.T) {
 	const module = "github.com/tines/tines"
 	out := must.Get(exec.Command("go", "list", "-deps", "-f", `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, ".").Output())
-	allowed := " bytes cmp encoding/binary encoding/hex errors math math/bits slices time golang.org/x/crypto/blake2s "
+	allowed := " bytes cmp encoding/binary encoding/hex errors math math/bits math/rand/v2 slices time golang.org/x/crypto/blake2s "
 	for line := range strings.Lines(string(out)) {
 		if names := strings.Fields(line); len(names) > 0 && strings.HasPrefix(names[0], module) {
 			for _, name := range names[1:] {
