@@ -18,7 +18,7 @@ func (p *peer) reply(prefix uint64, verdict wire.Verdict) {
 
 func (p *peer) hearReply(reply wire.Reply) {
 	p.desk.Hear(reply)
-	if reply.Verdict != wire.NoRoom && reply.Verdict != wire.Want {
+	if reply.Verdict == wire.Took || reply.Verdict == wire.Have || reply.Verdict == wire.Pass {
 		p.mailTries = 0
 	}
 	if !p.desk.Owes() {
@@ -88,8 +88,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 	x, l, d := p.x, p.x.ledger, &p.x.draft
 	for d.letterCount < len(d.letters) && len(b)+wire.MaxOffer <= p.mtu {
 		s, body := p.desk.Next(x.now, direct)
-		// What follows a message in pieces would come before it.
-		if s == 0 || body && (!p.desk.MayDebit() || p.stream.active() && p.stream.ticket == 0) {
+		if s == 0 || body && (!p.desk.MayDebit() || p.followsStream(s)) {
 			break
 		}
 		if !body {
@@ -113,6 +112,13 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		d.letterCount++
 	}
 	return b
+}
+
+// followsStream reports whether an order comes after the one that is crossing in pieces,
+// and so would arrive too early.
+func (p *peer) followsStream(s Slot) bool {
+	l := p.x.ledger
+	return p.stream.active() && l.Live(p.stream.fact) && p.desk.After(s) == l.At(p.stream.fact.Slot).ID.Prefix()
 }
 
 func (x *Exchange) mailItem(o *wire.Observation, how form) *wire.Mail {

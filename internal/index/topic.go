@@ -138,6 +138,9 @@ func (x *Index) addToTopic(s Slot, name []byte) {
 	case x.sameSeries(s, before) && x.At(before).Latest:
 		e.Latest, x.At(before).Latest = true, false
 		x.grow(e.Topic, weight, 1)
+		if x.Source(e.Source).HasKin && x.rules.LikelyBorn(s) < x.rules.LikelyBorn(before) {
+			x.elect(e.Topic, e.Source)
+		}
 	default:
 		e.Latest = true
 		x.grow(e.Topic, weight, 0)

@@ -2,8 +2,10 @@ package fleettest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tines/tines"
@@ -19,6 +21,7 @@ const payloadMark = "<w"
 func (m *machine) submit(d client.Draft, padding int, sync bool) (*write, *client.Error) {
 	f := m.fleet
 	w := &write{number: len(f.writes), by: m, logs: m.logs, at: f.now, topic: string(d.Topic)}
+	w.chatter = strings.HasPrefix(w.topic, "tile/") || strings.HasSuffix(w.topic, "/pose")
 	d.Payload = append(fmt.Appendf(nil, "%s%d ", payloadMark, w.number), make([]byte, padding)...)
 	f.writes = append(f.writes, w)
 	ids, err := m.robot.Write(m.log.Now(), m.log.Now, d)
@@ -42,8 +45,7 @@ func (m *machine) write(topic string, sync bool) {
 // chatter may be refused.
 func (m *machine) chatter(count, size int, topic func(n int) string) {
 	for range count {
-		w, _ := m.submit(client.Draft{Topic: []byte(topic(len(m.fleet.writes)))}, size, true)
-		w.chatter = true
+		_, _ = m.submit(client.Draft{Topic: []byte(topic(len(m.fleet.writes)))}, size, true)
 	}
 }
 
@@ -133,6 +135,10 @@ func (m *machine) inventory() map[tines.ID]tines.Fact {
 			held[f.ID] = fact
 		}
 	})
+	// Each damaged record gives one error.
+	if errors.Is(err, store.ErrDamaged) && m.damaged {
+		return m.inventory()
+	}
 	m.fleet.require(err == nil, "3 read", "r%d cannot read its store: %v", m.index, err)
 	return held
 }
@@ -147,6 +153,9 @@ func (s spy) Put(r *store.Record) (store.Key, error) {
 	key, err := s.Log.Put(r)
 	if w := s.machine.fleet.writeOf(r.Obs.Payload); w != nil && err == nil {
 		s.machine.fleet.stored++
+		if !w.chatter && s.machine.fleet.verbose {
+			s.machine.fleet.trace("r%d stores %v: seq %x, age %d, %+v", s.machine.index, w, r.Obs.Seq, r.Obs.AgeMS, r.Marks)
+		}
 		s.machine.keys[key] = entry{r.Obs.ID(), w}
 		s.machine.fleet.checkRace(s.machine, w)
 	}

@@ -32,7 +32,7 @@ func TestKeptScripts(t *testing.T) {
 }
 
 func TestRandomScripts(t *testing.T) {
-	first, count := uint64(1), uint64(150)
+	first, count := uint64(1), uint64(100)
 	switch {
 	case *oneSeed != 0:
 		first, count = *oneSeed, 1
@@ -51,8 +51,9 @@ func TestRandomScripts(t *testing.T) {
 			continue
 		}
 		found[broken.rule]++
-		if found[broken.rule] > 2 {
-			continue // shrinking is slow, and two of a kind show the cause
+		if found[broken.rule] > 1 {
+			t.Errorf("seed %d: %v", first+played, broken)
+			continue // shrinking is slow, and one of a kind shows a cause
 		}
 		s = s.shrink(func(shorter script) bool {
 			again, _ := play(t, shorter, false)

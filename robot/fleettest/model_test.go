@@ -3,6 +3,7 @@ package fleettest
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -102,6 +103,10 @@ func (f *fleet) slack(age time.Duration) time.Duration {
 	hop := time.Second
 	if f.links != "wifi" {
 		hop += 4 * time.Second // a round trip on the shared channel
+	}
+	// A downtime is measured by an earlier fact, and takes on the drift over its age.
+	if slices.ContainsFunc(f.machines, func(m *machine) bool { return m.lostTime > 0 }) {
+		age = f.now
 	}
 	return 2*time.Second + time.Duration(len(f.machines))*hop + age/5000
 }

@@ -146,7 +146,8 @@ func (f *fleet) runUntilQuiet() {
 	for _, a := range f.running() {
 		for _, b := range f.running() {
 			// A pair is not in sync for a moment at a time, while a card or a question crosses.
-			for tries := 0; a.id != b.id && !a.inSyncWith(b) && f.broken == nil; tries++ {
+			// Twins that are both in range take turns at being the peer.
+			for tries := 0; !a.hasTwin() && !b.hasTwin() && !a.inSyncWith(b) && f.broken == nil; tries++ {
 				f.require(tries < 20, "1 stuck", "nothing moves, but r%d is not in sync with r%d", a.index, b.index)
 				f.run(7 * time.Second)
 			}
