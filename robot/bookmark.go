@@ -69,6 +69,7 @@ func (r *Robot) placeOf(c client.Cursor) place {
 	case r.issued(after):
 		return place{after: after}
 	case tag == incarnation:
+		r.runs.copied = true
 		return place{after: r.parted(after)}
 	}
 	return place{}

@@ -41,7 +41,8 @@ func (r *Robot) NewReader(now tines.Tick, q client.Query, once bool) (rd *Reader
 	if q.FromNow {
 		rd.place = place{after: r.node.LastCursor()}
 	}
-	r.noteRead()
+	r.runs.read = true
+	r.noteRun()
 	if once {
 		rd.end = r.node.LastCursor()
 	}

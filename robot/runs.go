@@ -23,13 +23,15 @@ type runs struct {
 	list []run // the last is this one
 	// unsaved says that the memo is out of date.
 	unsaved bool
+	// In this run, a reader has read, or has come with a cursor of another copy.
+	read, copied bool
 	// A default bound on bytes that is new to the log is raised to floor, so that it trims nothing.
 	defaultBytes, floorBytes int64
 }
 
 type run struct {
 	first, last tines.Cursor
-	// read says that an application read the stream.
+	// read says that an application read the stream, and that nothing showed the log to be a copy.
 	read bool
 }
 
@@ -53,11 +55,13 @@ func (r *Robot) beginRun(first store.Key) (maxBytes int64) {
 	return max(maxBytes, h.floorBytes)
 }
 
-func (r *Robot) noteRead() {
-	if this := &r.runs.list[len(r.runs.list)-1]; !this.read {
-		this.read, r.runs.unsaved = true, true
-		r.saveRuns()
-	}
+// noteRun keeps this run's entry up to date.
+func (r *Robot) noteRun() {
+	h := &r.runs
+	this, read := &h.list[len(h.list)-1], h.read && !h.copied && r.node.Stats().Forks == 0
+	h.unsaved = h.unsaved || this.read != read
+	this.read = read
+	r.saveRuns()
 }
 
 func (r *Robot) saveRuns() {

@@ -33,7 +33,7 @@ func (r *Robot) Tidy(now tines.Tick) (more bool) {
 	case reviewing:
 		r.seekDamage()
 		r.dropLapsedBookmark(now)
-		r.saveRuns()
+		r.noteRun()
 		r.notePeers()
 		r.reviewProblems(now)
 		r.introduce(now)

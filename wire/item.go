@@ -6,7 +6,7 @@ type Kind uint8
 
 // The kinds of item.
 const (
-	// kindStamp marks the stamp of a packet, which is no item but ends its header.
+	// kindStamp marks the stamp that goes before the items of a packet, or of its pieces.
 	kindStamp Kind = iota
 	KindHello
 	KindCheck
@@ -76,7 +76,7 @@ func (it *Item) Read(r *Reader) bool {
 	case KindFacts:
 		it.Facts = r.Take(r.Len())
 	case KindPiece:
-		it.Piece.read(r, first)
+		it.Piece.read(r)
 	case KindOffer:
 		it.Offer.read(r, first)
 	case KindReply:

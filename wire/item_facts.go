@@ -24,8 +24,8 @@ const (
 	extraFullName
 )
 
-// MaxItem is the length of the longest item, one fact or message.
-const MaxItem = MaxObservation + maxMailOverhead
+// MaxItem is the length of the longest item, one fact or message, with a stamp.
+const MaxItem = StampLen + MaxObservation + maxMailOverhead
 
 // previous is what a packed fact is coded against.
 type previous struct {

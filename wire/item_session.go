@@ -31,24 +31,22 @@ func (c Check) Append(b []byte) []byte {
 func (c *Check) read(r *Reader) { *c = Check{Root: r.Fixed(8), Count: r.Uvarint32()} }
 
 // PieceOverhead is the length of a Piece beside its data.
-const PieceOverhead = StampLen + 3
+const PieceOverhead = 4
 
-// Piece is part of an item that does not fit a packet. It ends its packet.
+// Piece is part of a stamp and an item that do not fit a packet. It ends its packet.
 type Piece struct {
 	// Stream counts the sender's cut items.
 	Stream, Index, Count uint8
-	// Stamp is when the whole item was composed.
-	Stamp Stamp
-	Data  []byte
+	Data                 []byte
 }
 
 // Append appends the item.
 func (p Piece) Append(b []byte) []byte {
-	return append(append(p.Stamp.append(b, KindPiece), p.Stream, p.Index, p.Count), p.Data...)
+	return append(append(b, byte(KindPiece), p.Stream, p.Index, p.Count), p.Data...)
 }
 
-func (p *Piece) read(r *Reader, first byte) {
-	*p = Piece{Stamp: r.stamp(first), Stream: r.Byte(), Index: r.Byte(), Count: r.Byte()}
+func (p *Piece) read(r *Reader) {
+	*p = Piece{Stream: r.Byte(), Index: r.Byte(), Count: r.Byte()}
 	p.Data = r.Take(r.Len())
 	r.Require(p.Index < p.Count && p.Count <= MaxFragments)
 }

@@ -66,7 +66,7 @@ func (p *Packet) Append(b []byte) []byte {
 		b = appendUvarint(b, acks.Refused)
 	}
 	if p.Stamped {
-		b = p.Stamp.append(b, kindStamp)
+		b = p.Stamp.Append(b)
 	}
 	return append(b, p.Items...)
 }
@@ -106,10 +106,7 @@ func (p *Packet) read(r *Reader) {
 	if flags&packetRefusals != 0 {
 		p.Receipts.Refused = r.Uvarint()
 	}
-	p.Stamped = r.Len() > 0 && Kind(r.rest[0]&0xf) == kindStamp
-	if p.Stamped {
-		p.Stamp = r.stamp(r.Byte())
-	}
+	p.Stamp, p.Stamped = r.Stamp()
 	p.Items = r.Take(r.Len())
 }
 

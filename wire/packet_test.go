@@ -40,7 +40,7 @@ func items() (all [][2]string) {
 		runs.Lengths.Add(n, 10)
 	}
 	add(runs.Append(nil), "17 05000000 0001 0003 02 bafe")
-	add(wire.Piece{Stream: 3, Index: 1, Count: 2, Stamp: 0x54321}.Append(nil), "19 32 54 03 01 02")
+	add(wire.Piece{Stream: 3, Index: 1, Count: 2}.Append(nil), "09 03 01 02")
 	add(wire.Offer{Prefix: 1, AgeMS: 2, Last: true, Recipient: 3, MetS: wire.NeverMet}.Append(nil), "4a 0100000000000000 02 03000000 00")
 	add(wire.Reply{Prefix: 1, Verdict: wire.Took}.Append(nil), "1b 0100000000000000")
 	zero := strings.Repeat("00", 16)

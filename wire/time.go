@@ -42,15 +42,22 @@ type Stamp uint32
 const (
 	StampUnit = 64
 	StampWrap = StampUnit << 20
-	// StampLen is the length of a stamp, with the four bits that say what it belongs to.
+	// StampLen is the length of a stamp, with the four bits that mark it.
 	StampLen = 3
 )
 
 // StampOf returns the stamp of a time.
 func StampOf(now Tick) Stamp { return Stamp(now % StampWrap / StampUnit) }
 
-func (s Stamp) append(b []byte, kind Kind) []byte {
-	return appendFixed(b, uint64(s)<<4|uint64(kind), StampLen)
+// Append appends the stamp.
+func (s Stamp) Append(b []byte) []byte {
+	return appendFixed(b, uint64(s)<<4|uint64(kindStamp), StampLen)
 }
 
-func (r *Reader) stamp(first byte) Stamp { return Stamp(first>>4) | Stamp(r.Fixed(StampLen-1))<<4 }
+// Stamp reads a stamp, if one comes next.
+func (r *Reader) Stamp() (s Stamp, ok bool) {
+	if r.Len() == 0 || Kind(r.rest[0]&0xf) != kindStamp {
+		return 0, false
+	}
+	return Stamp(r.Fixed(StampLen) >> 4), r.OK()
+}

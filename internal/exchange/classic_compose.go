@@ -71,7 +71,7 @@ func (p *peer) frameOrStream(o *wire.Observation, s Slot) []byte {
 		return o.Append(wire.AppendHeader(x.buffer[:0], wire.TagObs, &x.ledger.ID))
 	}
 	p.encodeStream(o, form{})
-	p.stream.start(x.now, p.mtu-wire.FragOverhead, x.ledger.Ref(s))
+	p.stream.start(p.mtu-wire.FragOverhead, x.ledger.Ref(s))
 	p.stream.id = x.ledger.At(s).ID
 	return nil
 }

@@ -36,8 +36,10 @@ func (p *peer) composePacket() []byte {
 	}
 	h := &d.header
 	*h = wire.Packet{Numbered: true, Number: f.next, Receipts: p.inbound.brief(), Stamped: true}
-	if !f.measured {
-		h.Receipts = p.inbound.Receipts // the peer takes no age until it has had an ack
+	// The peer takes no age until it has had an ack with a stamp, so one is repeated.
+	repeated := h.Receipts.Got == 0 && !p.transit.echoed && p.inbound.Got != 0
+	if repeated {
+		h.Receipts = wire.Receipts{Last: p.inbound.Last, Got: 1, Refused: p.inbound.Refused & 1}
 	}
 	start := wire.HeaderLen + h.Len()
 	b := x.buffer[:start]
@@ -50,7 +52,13 @@ func (p *peer) composePacket() []byte {
 	}
 	items := b[start:]
 
-	h.Stamped, h.Stamp = h.Stamped || d.ages, wire.StampOf(x.now)
+	// If that ack leaves no room, it goes ahead alone.
+	alone := repeated && d.crowded && len(items) == 0 && f.span() == 0
+	h.Stamped, h.Stamp = h.Stamped || d.ages || alone, wire.StampOf(x.now)
+	if repeated && !h.Stamped {
+		h.Receipts = wire.Receipts{}
+	}
+	d.ping, d.echo = d.ping || alone, h.Stamped && h.Receipts.Got != 0
 	h.Full, h.FullNames, h.Backlog = x.ledger.Full(), p.nameless, p.queue.backlog()
 	if p.stream.unsent != 0 && p.stream.ticket != 0 {
 		h.Backlog = max(h.Backlog, wire.BacklogHistory)
@@ -58,7 +66,7 @@ func (p *peer) composePacket() []byte {
 	onlyCheck := d.check && !d.hello && len(items) == d.findBytes && !d.jobs && !p.profile.Quiet
 	empty := len(items) == 0 && !d.probe && !d.ping && (!p.toldFull || h.Full)
 	switch {
-	case empty && !p.inbound.ackNow && (!d.crowded || p.inbound.brief().Got == 0):
+	case empty && !p.inbound.ackNow && (!d.crowded || h.Receipts.Got == 0 || repeated):
 		return nil
 	case empty, onlyCheck && !d.probe:
 		h.Numbered = false

@@ -83,7 +83,7 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 	x := &Exchange{
 		cfg: cfg, ledger: l, Events: newEvents(cfg.Events, cfg.Peers.Fixed), encounters: custody.NewEncounters(cfg.Encounters),
 		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
-		buffer: make([]byte, cfg.MaxFrame), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
+		buffer: make([]byte, cfg.MaxFrame+wire.StampLen), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
 		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(wire.NameOf(&l.ID, 0)))),
 	}
 	if cfg.Peers.Fixed {

@@ -18,11 +18,11 @@ const (
 
 // cargo is what a packet carried, kept until it is known to have arrived or not.
 type cargo struct {
-	sentAt                                                          Tick
-	facts                                                           Slot  // a list of tickets
-	piece                                                           uint8 // 1 + the index of a piece of the stream
-	stream                                                          uint8
-	sent, inFlight, hello, check, jobs, outbox, invites, shortNames bool
+	sentAt                                                                Tick
+	facts                                                                 Slot  // a list of tickets
+	piece                                                                 uint8 // 1 + the index of a piece of the stream
+	stream                                                                uint8
+	sent, inFlight, echo, hello, check, jobs, outbox, invites, shortNames bool
 }
 
 // flight is the packets on their way to one peer, and the pace of the link.

@@ -42,7 +42,7 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 		case !ok:
 			timed = false
 		case x.item.Kind == wire.KindPiece:
-			stored = p.hearPiece(x.item.Piece, waited) && stored
+			stored = p.hearPiece(x.item.Piece) && stored
 		default:
 			stored = p.hearItem(&x.item, waited, opening) && stored
 		}
@@ -58,7 +58,7 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 func (p *peer) delayOf(packet *wire.Packet, it *wire.Item) (delay, bool) {
 	switch {
 	case it.Kind == wire.KindPiece:
-		return p.transit.measure(p.x.now, it.Piece.Stamp, p.tolerance())
+		return delay{}, p.transit.ready(p.x.now, p.tolerance())
 	case it.Kind == wire.KindFacts, it.Kind == wire.KindMail, it.Kind == wire.KindOffer, it.Kind == wire.KindAnswer && it.Answer.Held:
 		waited, ok := p.transit.measure(p.x.now, packet.Stamp, p.tolerance())
 		return waited, ok && packet.Stamped

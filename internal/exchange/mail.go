@@ -96,7 +96,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		} else if o, copies := p.loadLetter(s); o == nil {
 			continue
 		} else {
-			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s)}
+			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s), stamp: wire.StampOf(x.now)}
 			if size := x.mailItem(o, how).Len(); len(b)+size > p.mtu {
 				d.crowded = true
 				if stampedHeader+size > p.mtu && !p.stream.active() {
@@ -128,7 +128,7 @@ func (x *Exchange) mailItem(o *wire.Observation, how form) *wire.Mail {
 
 func (p *peer) streamLetter(s Slot, size int) {
 	l := p.x.ledger
-	if p.stream.start(p.x.now, p.chunk(size), l.Ref(l.Letter(s).Entry)) {
+	if p.stream.start(p.chunk(size), l.Ref(l.Letter(s).Entry)) {
 		p.desk.Sent(s, true)
 	} else {
 		p.desk.Skip(s)

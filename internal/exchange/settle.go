@@ -36,6 +36,7 @@ func (p *peer) slide() {
 // due again. A packet that the link would not take has not arrived.
 func (p *peer) settle(c *cargo, mark uint8, arrived, refused bool) {
 	c.inFlight = false
+	p.transit.echoed = p.transit.echoed || c.echo && arrived
 	if c.hello {
 		p.helloAcked = p.helloAcked || arrived
 		p.helloDue = !arrived

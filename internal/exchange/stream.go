@@ -16,7 +16,6 @@ type stream struct {
 	// unsent and unacked have a bit for each piece.
 	unsent, unacked uint64
 	number          uint8
-	stamp           wire.Stamp
 	// fact is what it carries, and ticket its place in the queue unless it is mail.
 	fact    index.Ref
 	ticket  Slot
@@ -28,6 +27,7 @@ type stream struct {
 // form is what it takes, beside its record, to encode an observation the same again.
 type form struct {
 	ageMS   uint64
+	stamp   wire.Stamp
 	packing wire.Packing
 	copies  uint8
 	after   uint64
@@ -43,10 +43,10 @@ type streamBuffer struct {
 func (s *stream) active() bool { return s.unacked != 0 }
 
 // start cuts what has been encoded into chunks, and reports whether it can.
-func (s *stream) start(now Tick, chunk int, fact index.Ref) bool {
+func (s *stream) start(chunk int, fact index.Ref) bool {
 	s.chunk, s.count, s.fact, s.ticket = chunk, uint8(classic.Cut(s.size, chunk)), fact, 0
 	s.unsent = 1<<s.count - 1
-	s.unacked, s.refused, s.stamp = s.unsent, false, wire.StampOf(now)
+	s.unacked, s.refused = s.unsent, false
 	s.number++
 	return s.active()
 }
@@ -59,10 +59,10 @@ func (p *peer) encodeStream(o *wire.Observation, how form) int {
 	case p.mode == modeClassic:
 		b = o.Append(b)
 	case o.Addressed:
-		b = x.mailItem(o, how).Append(b)
+		b = x.mailItem(o, how).Append(how.stamp.Append(b))
 	default:
 		x.packer.Reset()
-		b, _ = x.packer.Append(b, cap(b), o, how.packing)
+		b, _ = x.packer.Append(how.stamp.Append(b), cap(b), o, how.packing)
 	}
 	how.ageMS = o.AgeMS
 	s.form, s.size, s.buffer.owner = how, len(b), s
@@ -94,13 +94,13 @@ func (p *peer) piece(i int) []byte {
 // It returns false if it had to give the fact up.
 func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
 	s := &p.stream
-	if p.encodeStream(o, form{packing: how}) <= p.mtu-stampedHeader {
+	if p.encodeStream(o, form{packing: how, stamp: wire.StampOf(p.x.now)}) <= p.mtu-bareHeader {
 		return true
 	}
 	how.FullName = true
-	size := p.encodeStream(o, form{packing: how})
+	size := p.encodeStream(o, form{packing: how, stamp: wire.StampOf(p.x.now)})
 	t := p.queue.pop(source)
-	if !s.start(p.x.now, p.chunk(size), p.queue.tickets.At(t).fact) {
+	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
 		p.queue.release(t)
 		return false
 	}
@@ -122,7 +122,7 @@ func (p *peer) appendPiece(b []byte) []byte {
 	if data == nil {
 		return b
 	}
-	// A piece has a stamp of its own, so a packet with no other age needs none.
+	// The stream has a stamp of its own, so a packet with no other age needs none.
 	limit := p.mtu
 	if !d.ages && !d.header.Stamped {
 		limit += wire.StampLen
@@ -138,11 +138,11 @@ func (p *peer) appendPiece(b []byte) []byte {
 	} else {
 		d.mailBytes += wire.PieceOverhead + len(data)
 	}
-	return wire.Piece{Stamp: s.stamp, Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
+	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
 }
 
 // hearPiece joins a piece to its stream, and takes the item once it is whole.
-func (p *peer) hearPiece(piece wire.Piece, waited delay) bool {
+func (p *peer) hearPiece(piece wire.Piece) bool {
 	x := p.x
 	age := int8(p.inStream - piece.Stream)
 	if p.streaming && age >= 0 && age < 16 && (age > 0 || p.joined) {
@@ -155,11 +155,17 @@ func (p *peer) hearPiece(piece wire.Piece, waited delay) bool {
 		return true
 	}
 	p.joined, p.joinedStored = true, false
-	if wire.CheckItems(whole, &x.item, &x.unpacker) != nil {
+	r := wire.NewReader(whole)
+	stamp, stamped := r.Stamp()
+	if !stamped || wire.CheckItems(whole[wire.StampLen:], &x.item, &x.unpacker) != nil {
 		x.drop(p.addr, Malformed, 0)
 		return false
 	}
-	r := wire.NewReader(whole)
+	waited, ok := p.transit.measure(x.now, stamp, p.tolerance())
+	if !ok {
+		p.retryRound()
+		return false
+	}
 	p.joinedStored = x.item.Read(&r) && p.hearItem(&x.item, waited, false)
 	return p.joinedStored
 }

@@ -25,8 +25,8 @@ type transit struct {
 	// since the baseline was set aside, and retried that a later round trip has ended.
 	pingDue, pinged, retried bool
 	pingedAt                 Tick
-	// stampDue says that the peer is owed a stamp.
-	stampDue bool
+	// stampDue says that the peer is owed a stamp, and echoed that it has had one with an ack.
+	stampDue, echoed bool
 }
 
 // lag returns how much longer than the baseline a packet has taken.
@@ -76,15 +76,24 @@ type delay struct {
 	doubt wire.Doubt
 }
 
-// measure returns false if no age can be taken until another round trip. Up to tolerance,
-// the slop passes for time on the air.
-func (t *transit) measure(now Tick, stamp wire.Stamp, tolerance Tick) (d delay, ok bool) {
-	lag, loose := t.lag(now, stamp), t.slop > int64(tolerance)
-	if t.known && (t.stale(now) || lag < -t.slop-clash) {
+// ready reports whether ages can be taken, and if not has a round trip made. Up to
+// tolerance, the slop passes for time on the air.
+func (t *transit) ready(now, tolerance Tick) bool {
+	if t.known && t.stale(now) {
 		t.forget()
 	}
-	if !t.known || loose && !t.retried {
-		t.pingDue = true
+	ready := t.known && (t.slop <= int64(tolerance) || t.retried)
+	t.pingDue = t.pingDue || !ready
+	return ready
+}
+
+// measure returns how long something has been on its way, if ready.
+func (t *transit) measure(now Tick, stamp wire.Stamp, tolerance Tick) (d delay, ok bool) {
+	lag, loose := t.lag(now, stamp), t.slop > int64(tolerance)
+	if t.known && lag < -t.slop-clash {
+		t.forget()
+	}
+	if !t.ready(now, tolerance) {
 		return d, false
 	}
 	d.ms = uint64(max(lag-wire.StampUnit, 0))

@@ -77,10 +77,10 @@ func (f *fleet) setRange(a, b *machine, near bool) {
 	}
 }
 
-func (f *fleet) setAllRanges(near bool) {
+func (f *fleet) setRanges(near func(a, b *machine) bool) {
 	for _, a := range f.machines {
 		for _, b := range f.machines {
-			f.setRange(a, b, near)
+			f.setRange(a, b, near(a, b))
 		}
 	}
 }

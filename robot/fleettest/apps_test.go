@@ -89,9 +89,18 @@ type reader struct {
 	logs   map[*write]int
 	// facts is the broadcasts that it has been given.
 	facts map[*write]bool
+	// log is how many the machine had had at its last read. It may have missed the writes before missed.
+	log, missed int
 }
 
 func (m *machine) read(app *reader, acts bool) {
+	// Where a restored log's history parted is known only from the runs in which nobody read.
+	if app.log != m.logs && m.firstRead != 0 && m.firstRead != m.runs {
+		app.missed = len(m.fleet.writes)
+	}
+	if m.logs > 0 && m.firstRead == 0 {
+		m.firstRead = m.runs
+	}
 	rd, err := m.robot.NewReader(m.log.Now(), client.Query{After: app.place.Cursor}, true)
 	for batch := (client.Batch{}); err == nil && !batch.CaughtUp; {
 		batch, err = rd.Next(m.log.Now(), nil)
@@ -109,6 +118,7 @@ func (m *machine) take(app *reader, batch client.Batch) {
 	if app.facts == nil {
 		app.facts, app.logs = map[*write]bool{}, map[*write]int{}
 	}
+	app.log = m.logs
 	if app == &m.readers[0] {
 		app.place = client.Place{}
 	}

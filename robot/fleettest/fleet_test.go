@@ -42,8 +42,8 @@ func TestRandomScripts(t *testing.T) {
 		count = 8
 	}
 	began, played, virtual := time.Now(), uint64(0), time.Duration(0)
-	found := map[string]int{}
-	for ; played < count && (*searchIn == 0 || time.Since(began) < *searchIn); played++ {
+	found, failed := map[string]int{}, 0
+	for ; played < count && failed < 12 && (*searchIn == 0 || time.Since(began) < *searchIn); played++ {
 		s := randomScript(first + played)
 		broken, took := play(t, s, count == 1)
 		virtual += took
@@ -51,6 +51,7 @@ func TestRandomScripts(t *testing.T) {
 			continue
 		}
 		found[broken.rule]++
+		failed++
 		if found[broken.rule] > 1 {
 			t.Errorf("seed %d: %v", first+played, broken)
 			continue // shrinking is slow, and one of a kind shows a cause

@@ -52,6 +52,8 @@ type history struct {
 	turns   int
 	// logs counts the times that its log was replaced, and runs its starts.
 	logs, runs int
+	// firstRead is the first run in which a log that replaced another was read.
+	firstRead int
 	// lostTime is the end of the last downtime that it could not measure.
 	lostTime                   time.Duration
 	damaged, readsFail, filled bool

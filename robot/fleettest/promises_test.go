@@ -159,7 +159,7 @@ func (m *machine) checkInbox(held map[tines.ID]tines.Fact) {
 	for i := range m.readers {
 		app := &m.readers[i]
 		m.read(app, true)
-		for _, w := range f.writes {
+		for _, w := range f.writes[app.missed:] {
 			fact, has := held[w.id]
 			_, obeyed := app.logs[w]
 			live := w.to == m && f.now+f.slack(w.lifetime) < w.at+w.lifetime

@@ -121,17 +121,17 @@ func (f *fleet) settle() {
 		m.syncTakes, m.delayUntil = quickSync, 0
 	}
 	f.run(10 * time.Second) // for a robot that could not start
-	f.setAllRanges(true)
-	// Reading is how damage comes to light.
-	for range 2 {
+	for turn := range 3 + 2*(len(f.machines)-f.script[0].number(1)) {
+		// Twins that are in range of one robot at once are one peer to it, so they take turns.
+		away := func(m *machine) bool { return m.hasTwin() && m.isClone == (turn%2 == 0) }
+		f.setRanges(func(a, b *machine) bool { return !away(a) && !away(b) })
 		f.runUntilQuiet()
 		for _, m := range f.running() {
-			m.inventory()
+			m.inventory() // reading is how damage comes to light
 		}
 	}
-	f.runUntilQuiet()
 	f.checkSettled()
-	f.setAllRanges(false)
+	f.setRanges(func(_, _ *machine) bool { return false })
 }
 
 func (f *fleet) runUntilQuiet() {
@@ -146,8 +146,7 @@ func (f *fleet) runUntilQuiet() {
 	for _, a := range f.running() {
 		for _, b := range f.running() {
 			// A pair is not in sync for a moment at a time, while a card or a question crosses.
-			// Twins that are both in range take turns at being the peer.
-			for tries := 0; !a.hasTwin() && !b.hasTwin() && !a.inSyncWith(b) && f.broken == nil; tries++ {
+			for tries := 0; f.inRange[[2]int{a.index, b.index}] && !a.inSyncWith(b) && f.broken == nil; tries++ {
 				f.require(tries < 20, "1 stuck", "nothing moves, but r%d is not in sync with r%d", a.index, b.index)
 				f.run(7 * time.Second)
 			}
