@@ -3,7 +3,6 @@ package robot
 import (
 	"bytes"
 
-	"github.com/tines/tines"
 	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/store"
 )
@@ -61,12 +60,4 @@ func familiesOf(topic []byte) []string {
 		families = append(families, "no slash")
 	}
 	return families
-}
-
-// endRationing has what was refused fetched after all, once the disk has room again.
-func (r *Robot) endRationing(now tines.Tick) {
-	if _, tight := r.log.Room(); !tight && r.log.ration.taken != nil {
-		r.log.ration = ration{}
-		r.node.RetryRefused(now)
-	}
 }

@@ -71,8 +71,21 @@ func (r *Robot) EndSync(now tines.Tick, err error) {
 	if err == nil {
 		s.durable = s.began
 		r.node.EndSync(s.mark)
+		r.retryRefused(now)
 	}
-	r.endRationing(now)
+}
+
+// retryRefused has what the log refused fetched after all, once that takes it again.
+func (r *Robot) retryRefused(now tines.Tick) {
+	g := r.log
+	room, tight := g.Room()
+	if !tight && (g.failed || g.ration.taken != nil) {
+		g.ration = ration{}
+	} else if !g.failed || room <= g.ration.room {
+		return
+	}
+	g.failed = false
+	r.node.RetryRefused(now)
 }
 
 // Stop ends a run. It is the one call that syncs the log itself.

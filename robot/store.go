@@ -12,6 +12,8 @@ type guardedLog struct {
 	// stay in the log, so a mistake in the config loses nothing.
 	hidden map[store.Key]bool
 	ration ration
+	// failed says that the log itself has refused a record.
+	failed bool
 	// storedOwn hears of each fact in which a robot tells of itself.
 	storedOwn func(*store.Record)
 }
@@ -39,6 +41,7 @@ func (g *guardedLog) Put(r *store.Record) (store.Key, error) {
 		return 0, store.ErrRationed
 	}
 	key, err := g.Log.Put(r)
+	g.failed = g.failed || err != nil
 	if err == nil && IsOwn(r.Obs.Topic) {
 		g.storedOwn(r)
 	}

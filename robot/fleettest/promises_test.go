@@ -54,9 +54,11 @@ func (f *fleet) checkFacts(held map[*machine]map[tines.ID]tines.Fact) {
 
 func (m *machine) refusesChatter() bool {
 	st := m.status()
-	return st.Store.Refused > 0 && slices.ContainsFunc(st.Problems, func(p client.Problem) bool {
-		return strings.HasPrefix(p.Code, "store_") || p.Code == "disk_full"
-	})
+	return st.Store.Refused > 0 && (reports(st, "store_full") || reports(st, "disk_full"))
+}
+
+func reports(st client.Status, code string) bool {
+	return slices.ContainsFunc(st.Problems, func(p client.Problem) bool { return p.Code == code })
 }
 
 func (f *fleet) checkInSync() {
@@ -192,7 +194,10 @@ func (m *machine) checkDrop(key store.Key, e entry) {
 
 func (m *machine) checkReports() {
 	f, st := m.fleet, m.status()
-	full := slices.ContainsFunc(st.Problems, func(p client.Problem) bool { return p.Code == "disk_full" })
+	full := reports(st, "disk_full")
+	twins := slices.ContainsFunc(f.machines, (*machine).hasTwin)
+	f.require(twins || !reports(st, "twin_id"), "false alarm", "r%d reports twins", m.index)
+	f.require(m.hasTwin() || m.logs > 0 || m.damaged || !reports(st, "log_copied"), "false alarm", "r%d takes its log for a copy", m.index)
 	f.require(!full || m.filled, "4 own disk", "r%d has filled its disk by itself", m.index)
 	for _, other := range f.machines {
 		for _, seen := range other.status().Robots {

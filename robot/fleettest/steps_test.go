@@ -62,6 +62,8 @@ func (m *machine) doWork(s step) {
 	case "obeyed": // ROBOT READER COUNT: for kept scripts
 		got := len(m.readers[s.number(2)].orders)
 		m.fleet.require(got == s.number(3), "script", "the reader has had %d orders", got)
+	case "reports": // ROBOT CODE: for kept scripts
+		m.fleet.require(reports(m.status(), s[2]), "script", "r%d does not report %s", m.index, s[2])
 	case "restart": // ROBOT
 		m.stop()
 	case "trim": // ROBOT: restart with retention rules

@@ -139,8 +139,8 @@ func (f *fleet) runUntilQuiet() {
 	if f.links != "wifi" {
 		pause = 12 * time.Minute
 	}
-	for before := -1; before != f.stored; {
-		before = f.stored
+	for before := ^uint64(0); before != f.factsMoved(); {
+		before = f.factsMoved()
 		f.run(pause)
 	}
 	for _, a := range f.running() {
@@ -152,4 +152,13 @@ func (f *fleet) runUntilQuiet() {
 			}
 		}
 	}
+}
+
+// factsMoved counts the writes that robots have stored, and what they were sent twice.
+func (f *fleet) factsMoved() uint64 {
+	moved := uint64(f.stored)
+	for _, m := range f.running() {
+		moved += m.robot.Node().Stats().Duplicates / 16 // a few come with each card
+	}
+	return moved
 }
