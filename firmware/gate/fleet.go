@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/store"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
 )
@@ -14,6 +16,10 @@ const (
 	capacity = 48
 	mtu      = 213
 	stepMS   = 10
+
+	storeBytes = 12_000
+	// hosted is the robot that syncs its store itself, and bounds its bytes.
+	hosted = 2
 )
 
 // fleet is robots on a lossy medium, under a virtual clock. The last is classic.
@@ -30,22 +36,58 @@ type robot struct {
 	*tines.Node
 	now   tines.Tick
 	boots uint32
-	store tines.Store
+	store flash
 	radio radio
 	hooks hooks
+	// drawsLane leaves FirstSeq to the node, and stalled keeps the host from syncing.
+	drawsLane, stalled bool
 }
 
+// flash is a Store in which a record can rot, and a read can fail.
+type flash struct {
+	tines.Store
+	rotten, unreadable store.Key
+}
+
+func (s *flash) Get(key store.Key, r *store.Record) error {
+	switch key {
+	case s.rotten:
+		return store.ErrDamaged
+	case s.unreadable:
+		return errRead
+	}
+	return s.Store.Get(key, r)
+}
+
+var errRead = errors.New("the read failed")
+
 func newFleet() *fleet {
-	f := &fleet{loss: 5}
+	f := &fleet{}
 	for i := range f.payload {
 		f.payload[i] = byte(f.random(256))
 	}
+	f.renew()
+	return f
+}
+
+// renew replaces every robot with a new one, out of range of the others.
+func (f *fleet) renew() {
+	f.inRange = [robots][robots]bool{}
+	f.loss, f.damage = 5, 0
 	for i := range f.robots {
 		r := &f.robots[i]
-		r.store, r.radio.fleet, r.radio.self = tines.NewFixedStore(capacity, 12_000), f, i
-		f.boot(i)
+		r.radio.fleet, r.radio.self, r.radio.count = f, i, 0
+		r.boots, r.drawsLane, r.hooks = 0, false, hooks{}
+		f.wipe(i)
 	}
-	return f
+}
+
+// wipe boots a robot on an empty store.
+func (f *fleet) wipe(i int) {
+	before := allocations()
+	f.robots[i].store = flash{Store: tines.NewFixedStore(capacity, storeBytes)}
+	atStartUp += allocations() - before
+	f.boot(i)
 }
 
 func (f *fleet) random(below int) int { return int(f.rng.Uint64() % uint64(below)) }
@@ -54,11 +96,17 @@ func (f *fleet) random(below int) int { return int(f.rng.Uint64() % uint64(below
 func (f *fleet) boot(i int) {
 	before, r := allocations(), &f.robots[i]
 	config := tines.Config{
-		ID: tines.NodeID{byte(i + 1)}, FirstSeq: wire.FirstSeq(1, r.boots), Store: r.store, Transport: &r.radio,
+		ID: tines.NodeID{byte(i + 1)}, FirstSeq: wire.FirstSeq(1, r.boots), Store: &r.store, Transport: &r.radio,
 		Classic: i == robots-1, DowntimeUnknown: true, Trust: &r.hooks, Auditor: &r.hooks, MaxFacts: capacity,
 		Priorities: []tines.Priority{{Prefix: alarm, Level: 1}},
 		Retention:  []tines.Retention{{Prefix: pose, Keep: 6, KeepPerObserver: 4, MaxAge: time.Hour}},
 		MaxPeers:   robots - 1, QueueLen: 8, EventQueue: 4, MaxFrame: mtu,
+	}
+	if r.drawsLane {
+		config.FirstSeq = 0
+	}
+	if i == hosted {
+		config.HostSyncs, config.OpenAtOnce, config.MaxBytes = true, true, storeBytes*3/4
 	}
 	if i == 3 {
 		config.Transport = narrowRadio{&r.radio}
@@ -117,6 +165,11 @@ func (f *fleet) step() {
 		if r.now += stepMS; r.radio.count > 0 || r.NextPoll(r.now) <= r.now {
 			_, err := r.Poll(r.now)
 			check(err)
+		}
+		if r.SyncWanted() && !r.stalled {
+			mark := r.BeginSync(r.now)
+			check(r.store.Sync(r.now))
+			r.EndSync(mark)
 		}
 	}
 }

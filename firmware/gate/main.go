@@ -23,6 +23,8 @@ var stages = [...]struct {
 	{"broadcasts", broadcasts}, {"beliefs", beliefs}, {"mail", mail}, {"cancellation", cancellation},
 	{"trust", trust}, {"trimming", trimming}, {"downtime", downtime}, {"classic", classic},
 	{"crowd", crowd}, {"ragged", ragged}, {"garbage", garbage}, {"full store", fullStore}, {"churn", churn},
+	{"parts", parts}, {"slow sync", slowSync}, {"byte bound", byteBound}, {"fork", fork}, {"incarnations", incarnations},
+	{"damage", damage}, {"doubt", doubt}, {"late order", lateOrder}, {"lossy orders", lossyOrders}, {"trim notes", trimNotes},
 }
 
 func main() {

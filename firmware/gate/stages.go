@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/tines/tines"
-	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
@@ -97,9 +95,13 @@ func mail(f *fleet) {
 	c := &f.robots[2]
 	fact, ok := c.NextMail(c.now, 0)
 	expect(ok && fact.ID == id && fact.Mail == tines.MailReady, "mail in the inbox")
-	check(c.Opened(id))
 	f.meet(1, 0)
 	expect(f.get(0, id).Mail == tines.MailDelivered, "a receipt")
+
+	id = f.send(1, 0, order, 8)
+	f.meet(1, 0)
+	check(f.robots[0].Opened(id))
+	expect(fact.Opened && f.get(0, id).Opened, "mail opened, at once or by the application")
 }
 
 func cancellation(f *fleet) {
@@ -232,8 +234,7 @@ func fullStore(f *fleet) {
 		topic = [...]byte{'t', byte(i)}
 		_, err = c.Observe(c.now, topic[:], nil)
 	}
-	cause, _ := errors.AsType[store.Error](err)
-	expect(cause == tines.ErrFull && c.hooks.refused == 1, "a full store")
+	expect(causeOf(err) == tines.ErrFull && c.hooks.refused == 1, "a full store")
 	_, ok := c.Belief(c.now, topic[:1], tines.LatestWins)
 	expect(ok, "a belief among many topics")
 	id := f.observe(1, order, 1)

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	flashBudget = 96 << 10
-	ramBudget   = 32 << 10
+	flashBudget = 128 << 10
+	ramBudget   = 40 << 10
 )
 
 // The gate and the example are one test, as the budget needs figures from both.

@@ -2,7 +2,7 @@
 MEMORY
 {
     FLASH_TEXT (rw) : ORIGIN = 0x00000000, LENGTH = 1M
-    RAM (xrw)       : ORIGIN = 0x20000000, LENGTH = 4M
+    RAM (xrw)       : ORIGIN = 0x21000000, LENGTH = 16M
 }
 
 _stack_size = 16K;
