@@ -123,6 +123,7 @@ func (b *bridge) serve(ctx context.Context) error {
 			return err
 		}
 		tasks.Go(func() error { return every(ctx, reviewPeriod, b.delivery.review) })
+		tasks.Go(func() error { return every(ctx, reviewPeriod, b.delivery.awaitOrder) })
 		return b.delivery.watch(ctx, cursor)
 	})
 	return tasks.Wait()

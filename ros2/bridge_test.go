@@ -126,6 +126,31 @@ func TestAnOrderIsPublishedOnceAfterAWipedLog(t *testing.T) {
 	}
 }
 
+func TestAnOrderThatWasHeldBackIsPublishedOnce(t *testing.T) {
+	t.Parallel()
+	a, b := newRobot(t, "a").start(), newRobot(t, "b")
+	send := func(text string) {
+		id, err := a.Send(t.Context(), b.service.ID().String(), time.Hour, []byte("task"), []byte(text))
+		a.check(err)
+		_, err = a.Await(t.Context(), id)
+		a.check(err)
+	}
+	inbox := b.start(a).bridge().subscriber("/tines/mail/inbox", stringType)
+	send("before the reboot")
+	b.awaitText(inbox, "before the reboot")
+	b.stopBridge()
+	send("held back")
+	a.stopService()
+
+	b.clock.reboots++
+	b.start().bridge().expect(inbox, inbox.got()[0])
+	a.start(b)
+	b.awaitText(inbox, "held back")
+	once := inbox.got()[:2]
+	b.expect(inbox, once...)
+	b.bridge().expect(inbox, once...)
+}
+
 // copyOut returns the facts that a bridge stores for some messages.
 func copyOut(t *testing.T, share ros2.Share, typ ros2.Type, text string) (schema, message client.Fact) {
 	r := newRobot(t, "a", share).start().bridge()

@@ -77,8 +77,7 @@ func (d *delivery) load(ctx context.Context, status *client.Status) (cursor clie
 }
 
 func (d *delivery) watch(ctx context.Context, after client.Cursor) error {
-	// Unlike the inbox, the archive does not count mail as read.
-	return d.service.Watch(ctx, client.Query{After: after, Filter: client.Filter{Select: client.Archive}}, func(b client.Batch) error {
+	return d.service.Watch(ctx, client.Query{After: after, Filter: client.Filter{Select: client.Broadcasts}}, func(b client.Batch) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		var changed []*stream
@@ -104,6 +103,32 @@ func (d *delivery) watch(ctx context.Context, after client.Cursor) error {
 	})
 }
 
+// awaitOrder returns once the inbox has something to publish. It watches from the inbox's
+// own cursor, since only that knows which orders were passed over while they were held back.
+func (d *delivery) awaitOrder(ctx context.Context) error {
+	d.mu.Lock()
+	s := d.streams[inbox]
+	owes, query := s.owes, s.rest()
+	d.mu.Unlock()
+	if owes {
+		return nil
+	}
+	found := errors.New("found")
+	err := d.service.Watch(ctx, query, func(b client.Batch) error {
+		if len(b.Facts) > 0 {
+			return found
+		}
+		return nil
+	})
+	if !errors.Is(err, found) {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s.owes = true
+	return nil
+}
+
 func (d *delivery) rename(status *client.Status) {
 	names := map[wire.NodeID]string{}
 	for _, r := range status.Robots {
@@ -124,9 +149,6 @@ func (d *delivery) rename(status *client.Status) {
 func (d *delivery) learn(f *client.Fact) *stream {
 	from := source{f.Observer, string(f.Topic)}
 	switch {
-	case f.State == client.Ready:
-		return d.streams[inbox]
-	case f.To != nil:
 	case plain(from.topic, d.cfg.ReadFacts):
 		return d.learnPlain(f)
 	case f.Observer == d.me:
@@ -301,9 +323,8 @@ func (d *delivery) pass(s *stream, f *client.Fact) bool {
 
 // catchUp publishes from the store, for a short while so that others get their turn.
 func (d *delivery) catchUp(ctx context.Context, s *stream) error {
-	paused, began, query := errors.New("paused"), time.Now(), *s.all
-	query.After = s.place.Cursor
-	err := d.service.List(ctx, query, func(b client.Batch) error {
+	paused, began := errors.New("paused"), time.Now()
+	err := d.service.List(ctx, s.rest(), func(b client.Batch) error {
 		for i := range b.Facts {
 			if !d.pass(s, &b.Facts[i]) {
 				return paused

@@ -20,6 +20,7 @@ import (
 	"github.com/tines/tines/ros2"
 	"github.com/tines/tines/ros2/msg"
 	"github.com/tines/tines/service"
+	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport/links"
 )
 
@@ -198,8 +199,19 @@ type robot struct {
 	service    *service.Service
 	stopBridge func()
 	keyed      bool
+	clock      clock
 	log        bytes.Buffer
 }
+
+// clock is the system's, with no trusted date, on a machine that can be rebooted.
+type clock struct {
+	logstore.SystemClock
+	reboots byte
+}
+
+func (c clock) BootID() [16]byte { return [16]byte{1, c.reboots} }
+
+func (clock) Wall() (time.Time, bool) { return time.Now(), false }
 
 func newRobot(t *testing.T, name string, shares ...ros2.Share) *robot {
 	dir, err := os.MkdirTemp("", "tines") // short enough for a socket
@@ -234,7 +246,7 @@ func (r *robot) start(peers ...*robot) *robot {
 	}
 	r.serviceCfg.KeyPath = r.serviceCfg.LogPath + ".key"
 	r.serviceCfg.Links = []links.Config{{Kind: "udp", Open: !r.keyed, UDP: udp}}
-	r.service, err = service.Start(r.serviceCfg, service.Options{})
+	r.service, err = service.Start(r.serviceCfg, service.Options{Clock: r.clock})
 	r.check(err)
 	return r
 }

@@ -69,8 +69,15 @@ type stream struct {
 
 // inStep says that the stream has published just what the watch has shown. Otherwise it
 // is behind, or has read ahead from the store, and only the store knows what comes next.
-// Orders always come from the store, since reading the inbox is what marks them as read.
+// Orders always come from the store, since the watch shows only broadcasts.
 func (s *stream) inStep() bool { return !s.owes && s.watched == s.published && s.source != inbox }
+
+// rest finds the facts that it has not yet published.
+func (s *stream) rest() client.Query {
+	query := *s.all
+	query.After = s.place.Cursor
+	return query
+}
 
 func (s *stream) close() {
 	if s.writer != nil {
