@@ -12,7 +12,7 @@ import (
 
 // LoadPlace reads a cursor file. One that does not exist is the beginning.
 func LoadPlace(path string) (p Place, err error) {
-	text, err := smallfile.Read(path)
+	text, err := smallfile.ReadRegular(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return p, err
 	}
@@ -24,7 +24,7 @@ func LoadPlace(path string) (p Place, err error) {
 
 // Save writes a cursor file, and returns once it would survive a power cut.
 func (p Place) Save(path string) error {
-	old, err := smallfile.Read(path)
+	old, err := smallfile.ReadRegular(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -60,7 +60,7 @@ func openState(path string) (*stateFile, error) {
 		path = filepath.Join(dir, "ros2.state")
 	}
 	// Refuse a device before a lock file is made beside it.
-	if err := smallfile.Check(path); err != nil {
+	if err := smallfile.CheckRegular(path); err != nil {
 		return nil, fmt.Errorf("%w: state_path: %w", ErrConfig, err)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -96,7 +96,7 @@ func (f *stateFile) load() error {
 }
 
 func (f *stateFile) loadState() error {
-	text, err := smallfile.ReadUpTo(f.path, maxStateSize)
+	text, err := smallfile.ReadRegularUpTo(f.path, maxStateSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

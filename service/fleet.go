@@ -116,7 +116,7 @@ func readMachines(dir string) (machines []*machine, err error) {
 			continue
 		}
 		path := filepath.Join(dir, file.Name())
-		text, err := smallfile.Read(path)
+		text, err := smallfile.ReadRegular(path)
 		if errors.Is(err, smallfile.ErrUnfit) {
 			continue
 		} else if err != nil {

@@ -14,7 +14,7 @@ import (
 const meetingsSuffix = ".met"
 
 func (s *Service) loadMeetings() (met robot.Meetings) {
-	text, _ := smallfile.Read(s.cfg.LogPath + meetingsSuffix)
+	text, _ := smallfile.ReadRegular(s.cfg.LogPath + meetingsSuffix)
 	_ = json.Unmarshal(text, &met)
 	return met
 }

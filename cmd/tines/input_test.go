@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,15 +15,15 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/service"
 	"github.com/tines/tines/wire"
 )
 
 func TestUnfitFilesAreRefused(t *testing.T) {
 	h := newHost(t, "")
-	must.Do(syscall.Mkfifo(h.path("pipe"), 0o600))
 	must.Do(os.WriteFile(h.path("huge"), nil, 0o600))
 	must.Do(os.Truncate(h.path("huge"), 1<<36))
-	for file, cause := range map[string]string{"/dev/zero": "not a regular file", h.path("pipe"): "not a regular file", h.dir: "not a regular file", h.path("huge"): "limit"} {
+	for file, cause := range map[string]string{"/dev/zero": "not a regular file", h.dir: "not a regular file", h.path("huge"): "limit"} {
 		dir := t.TempDir()
 		serve := func(settings string) []string {
 			text := fmt.Sprintf(`{"log_path": %q, "socket_path": %q, %s}`, dir+"/log", h.path("sock"), settings)
@@ -42,6 +44,46 @@ func TestUnfitFilesAreRefused(t *testing.T) {
 		refused("send", "me", "map", "--file", file)
 		refused("sim", file)
 	}
+}
+
+// pipe returns a named pipe that gives one reader this text, so many times over.
+func (h host) pipe(text string, times int) string {
+	path := filepath.Join(h.t.TempDir(), "pipe")
+	must.Do(syscall.Mkfifo(path, 0o600))
+	go func() {
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		for i := 0; err == nil && i < times; i++ {
+			_, err = f.WriteString(text)
+		}
+		f.Close()
+	}()
+	return path
+}
+
+func TestWhatIsOnlyReadMayBeAPipe(t *testing.T) {
+	h := newHost(t, "")
+	keyed := func(key string) string {
+		return fmt.Sprintf(`{"log_path": %q, "socket_path": %q, "key_path": %q, "links": [{"kind": "udp", "listen": "127.0.0.1:0", "discover": false}]}`,
+			h.path("log"), h.path("tines/sock"), key)
+	}
+	endless := func() string { return h.pipe(strings.Repeat(" ", 4096), math.MaxInt) }
+	h.says("limit", exitUsage, "", "serve", "--check", "--config", endless())
+	h.says("limit", exitUsage, "", "serve", "--config", h.pipe(keyed(endless()), 1))
+
+	must.Do(os.Remove(h.path("config.json")))
+	must.Do(os.Symlink(h.pipe(keyed(h.pipe(strings.Repeat("ab", 32), 1)), 1), h.path("config.json")))
+	h.serve()
+	h.says("limit", exitUsage, "", "observe", "map", "--file", endless())
+	h.run(0, "", "observe", "map", "--file", h.pipe("piped", 1))
+	h.says("piped", 0, "", "belief", "map")
+	h.run(0, "", "fleet", h.path("fleet"), "base", "--common", h.pipe(`{"max_facts": 1234}`, 1))
+	if got := must.Get(service.LoadConfig(h.path("fleet/base.json"))).MaxFacts; got != 1234 {
+		t.Errorf("max_facts is %d", got)
+	}
+	h.run(0, "", "sim", h.pipe("0 CONN 1 2 up\n60 CONN 1 2 down\n", 1))
+
+	must.Do(syscall.Mkfifo(h.path("cursor"), 0o600))
+	h.says("not a regular file", exitUsage, "", "inbox", "--cursor-file", h.path("cursor"))
 }
 
 func TestEveryDurationTakesDays(t *testing.T) {

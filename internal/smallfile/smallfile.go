@@ -1,14 +1,14 @@
 // Package smallfile reads and replaces whole files at paths that users give, where
-// a device or a pipe must not hang the program or fill its memory.
+// a device or an endless pipe must not fill the program's memory.
 package smallfile
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -19,8 +19,18 @@ const Limit = 1 << 20
 // ErrUnfit wraps the refusal of a file for its kind or its size.
 var ErrUnfit = errors.New("cannot be read")
 
-// Check refuses a path at which there is something other than a regular file.
+// Check refuses a path at which there is something other than a regular file or a pipe.
+// It comes before opening, which can reset a modem on a serial port.
 func Check(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().Type()&^fs.ModeNamedPipe != 0 {
+		return fmt.Errorf("%s %w: it is a folder, device or socket, and not a regular file or a pipe", path, ErrUnfit)
+	}
+	return nil
+}
+
+// CheckRegular refuses a pipe too, for a file that the program keeps or that it came upon by itself.
+func CheckRegular(path string) error {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s %w: it is a folder, device, pipe or socket, and not a regular file", path, ErrUnfit)
@@ -28,20 +38,29 @@ func Check(path string) error {
 	return nil
 }
 
-// Open opens a regular file for reading.
+// Open opens a regular file or a pipe for reading. A named pipe waits for its writer.
 func Open(path string) (*os.File, error) {
-	// Merely opening a pipe waits for a writer, and opening a serial port can reset a modem.
 	if err := Check(path); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return os.Open(path)
 }
 
-// Read returns a regular file of up to Limit bytes.
-func Read(path string) ([]byte, error) { return ReadUpTo(path, Limit) }
+// Read returns up to Limit bytes from a regular file or a pipe.
+func Read(path string) ([]byte, error) { return read(path, Limit) }
 
-// ReadUpTo is Read with another limit.
-func ReadUpTo(path string, limit int) ([]byte, error) {
+// ReadRegular is Read for a file that must pass CheckRegular.
+func ReadRegular(path string) ([]byte, error) { return ReadRegularUpTo(path, Limit) }
+
+// ReadRegularUpTo is ReadRegular with another limit.
+func ReadRegularUpTo(path string, limit int) ([]byte, error) {
+	if err := CheckRegular(path); err != nil {
+		return nil, err
+	}
+	return read(path, limit)
+}
+
+func read(path string, limit int) ([]byte, error) {
 	f, err := Open(path)
 	if err != nil {
 		return nil, err
