@@ -28,6 +28,10 @@ func (c *session) observe(req *client.Request) written {
 			return w
 		}
 	}
+	// Only a sync tells the log that its disk has recovered. If it has not, the write says so.
+	if len(c.pending) == 0 && c.log.Stats().Fault != nil {
+		_ = c.sync()
+	}
 	c.withRobot(func(now tines.Tick) { w.ids, w.err = c.robot.Write(now, c.pause, given...) })
 	return w
 }
