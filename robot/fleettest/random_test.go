@@ -75,10 +75,13 @@ func randomScript(seed uint64) script {
 			words[i] = choices[rng.IntN(len(choices))]
 		}
 	}
-	// A night on the radio is slow to simulate, for its beacons.
-	for _, words := range s {
-		if last := len(words) - 1; s[0][2] != "wifi" && words[0] == "wait" && words.span(last) > 2*time.Hour {
-			words[last] = "2h"
+	// A night on the radio is slow to simulate, for its beacons, and so is a megabyte.
+	for _, words := range s[1:] {
+		switch links := s[0][2]; {
+		case links != "wifi" && words[0] == "wait" && words.span(1) > 2*time.Hour:
+			words[1] = "2h"
+		case links != "wifi" && links != "both" && words[0] == "poses":
+			words[2] = fmt.Sprint(words.number(2) / 10)
 		}
 	}
 	return s
