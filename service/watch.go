@@ -3,11 +3,15 @@ package service
 import (
 	"bytes"
 	"runtime"
+	"sync"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/robot"
 )
+
+// spareFacts lends room for a batch until it is encoded, so that a stuck watcher holds only the text.
+var spareFacts = sync.Pool{New: func() any { return new([]client.Fact) }}
 
 func (c *session) watch(req *client.Request) (err error) {
 	q := client.Query{Topic: req.Topic, Filter: req.Filter, After: req.After, FromNow: req.FromNow}
@@ -25,27 +29,27 @@ func (c *session) watch(req *client.Request) (err error) {
 		defer stop()
 	}
 	news := newSignal()
-	var facts []client.Fact
 	for first, behind := true, true; ctx.Err() == nil; first = false {
 		var batch client.Batch
+		facts := spareFacts.Get().(*[]client.Fact)
 		c.withRobot(func(now tines.Tick) {
-			batch, err = reader.Next(now, facts[:0])
+			batch, err = reader.Next(now, *facts)
 			if batch.CaughtUp {
 				reader.Wait(news.raise)
 			}
 		})
+		if err == nil && (first || len(batch.Facts) > 0 || behind && batch.CaughtUp) {
+			err = reply(c, client.KindWatch, batch)
+			behind = !batch.CaughtUp
+		}
+		clear(batch.Facts)
+		*facts, batch.Facts = batch.Facts[:0], nil
+		spareFacts.Put(facts)
 		if err != nil {
 			return err
 		}
-		facts = batch.Facts
-		if first || len(facts) > 0 || behind && batch.CaughtUp {
-			if err := reply(c, client.KindWatch, batch); err != nil {
-				return err
-			}
-			if err := c.flush(); err != nil {
-				return err
-			}
-			behind = !batch.CaughtUp
+		if err := c.flush(); err != nil {
+			return err
 		}
 		switch {
 		case reader.AwaitsSync():
@@ -57,7 +61,7 @@ func (c *session) watch(req *client.Request) (err error) {
 		case req.Once:
 			return nil
 		default:
-			facts, c.out = nil, bytes.Buffer{} // a watcher may wait for long
+			c.out = bytes.Buffer{} // a watcher may wait for long
 			select {
 			case <-news:
 			case <-ctx.Done():
