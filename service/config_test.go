@@ -55,6 +55,7 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 		"{\n\"name\": \"a\"\n\"b\": 1}":  "line 3",
 		`{"name": "a", "name": "b"}`:     "name: duplicate",
 		`{"first_seq": 1}`:               "first_seq: unknown key",
+		`{"max_bytes": 1000}`:            "max_bytes: must be at least 65536",
 		`{"max_facts": "many"}`:          "max_facts: must be a whole number",
 		`{"copies": 300}`:                "copies: the number is out of range",
 		`{"node_id": "12"}`:              "node_id: ",

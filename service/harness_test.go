@@ -18,6 +18,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/service"
+	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport/links"
 )
 
@@ -65,6 +66,7 @@ type robot struct {
 	cfg     service.Config
 	addr    string
 	open    bool
+	disk    logstore.Disk
 	running *service.Service
 	id      tines.NodeID
 
@@ -117,7 +119,7 @@ func (r *robot) start(peers ...*robot) *robot {
 	}
 	r.cfg.Links = []links.Config{{Kind: "udp", Open: r.open, UDP: udp}}
 	var err error
-	if r.running, err = service.Start(r.cfg, service.Options{Clock: r, Version: "1.2.3"}); err != nil {
+	if r.running, err = service.Start(r.cfg, service.Options{Clock: r, Disk: r.disk, Version: "1.2.3"}); err != nil {
 		r.t.Fatal(err)
 	}
 	r.id = r.running.ID()

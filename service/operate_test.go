@@ -87,6 +87,7 @@ func TestTwinsAreReported(t *testing.T) {
 			same(t, "before the news", a.has("twin_id"), false)
 			b.meet(a)
 			w.eventually("a report", func() bool { return a.has("twin_id") })
+			w.eventually("a report at the third", func() bool { return b.has("twin_id") })
 		})
 	}
 }
@@ -112,11 +113,48 @@ func TestBoundSparesRareReportsThenRefuses(t *testing.T) {
 	}
 	st := a.status()
 	i := slices.IndexFunc(st.Store.Topics, func(l client.TopicLosses) bool { return string(l.Topic) == "pose" })
-	if !errors.Is(err, client.Full) || st.Stored > 100 || st.Store.Refused == 0 || i < 0 || st.Store.Topics[i].Trimmed != 1085 {
+	poses := len(a.payloads(client.Query{Topic: []byte("pose")}))
+	if !errors.Is(err, client.Full) || st.Stored > 100 || st.Store.Refused == 0 || i < 0 || st.Store.Topics[i].Trimmed != uint64(1086-poses) {
 		t.Errorf("got %v, with %+v", err, st.Store)
 	}
 	same(t, "live mail", a.state(order), client.Waiting)
+	same(t, "new mail", a.state(a.send(b, time.Hour, "stop")), client.Waiting)
+	same(t, "the latest pose", a.believes("pose"), "0999")
 	same(t, "status", a.has("store_full"), true)
+}
+
+func TestMaxBytes(t *testing.T) {
+	const bound = 100_000
+	a := newWorld(t).robot("a")
+	a.cfg.MaxBytes = must.Get(service.ReadConfig(strings.NewReader(`{"max_bytes": 100000}`))).MaxBytes
+	a.start().observe("report", "1")
+	a.observe("report", "2")
+	must.Get(a.Write(t.Context(), drafts(1000, "pose", 1000)...))
+	poses := a.payloads(client.Query{Topic: []byte("pose")})
+	if held := 1000 * len(poses); held > bound || held < bound*8/10 || !strings.HasSuffix(poses[len(poses)-1], "999") {
+		t.Errorf("%d poses are held", len(poses))
+	}
+	sameList(t, "reports", a.payloads(client.Query{Topic: []byte("report")}), "1", "2")
+	st := a.status()
+	same(t, "the bound", st.Store.MaxBytes, bound)
+	same(t, "advice", slices.ContainsFunc(st.Problems, func(p client.Problem) bool { return strings.Contains(p.Next, "max_bytes") }), true)
+}
+
+func TestARestoredLogIsReportedAndLosesNothing(t *testing.T) {
+	w := newWorld(t)
+	base, r := w.robot("base").start(), w.robot("r").start()
+	r.stop()
+	backup := must.Get(os.ReadFile(r.cfg.LogPath))
+	r.start().observe("door", "open")
+	r.meet(base)
+	r.stop()
+	must.Do(os.WriteFile(r.cfg.LogPath, backup, 0o600))
+	w.pass(time.Minute)
+	r.start().observe("door", "closed")
+	r.meet(base)
+	w.eventually("the later write", func() bool { return base.believes("door") == "closed" && r.believes("door") == "closed" })
+	same(t, "log_copied", r.has("log_copied"), true)
+	same(t, "twin_id", r.has("twin_id") || base.has("twin_id"), false)
 }
 
 func TestFaultsSpread(t *testing.T) {

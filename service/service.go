@@ -30,6 +30,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Clock defaults to the system's, trusted as the config says.
 	Clock logstore.Clock
+	// Disk holds the log, and defaults to the system's.
+	Disk logstore.Disk
 	// Version is told to the fleet.
 	Version string
 }
@@ -84,7 +86,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 		}
 	}()
 
-	if s.log, err = logstore.Open(cfg.LogPath, logstore.Options{Clock: opts.Clock, NeverBlock: true}); err != nil {
+	if s.log, err = logstore.Open(cfg.LogPath, logstore.Options{Clock: opts.Clock, Disk: opts.Disk, NeverBlock: true}); err != nil {
 		return nil, err
 	}
 	opened = append(opened, s.log)

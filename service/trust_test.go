@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/service"
 )
 
@@ -54,6 +55,9 @@ func TestOnlyListedSignersAreBelieved(t *testing.T) {
 	rogue.start(r)
 	w.eventually("a refusal", func() bool { return r.has("bad_signature") })
 	rogue.stop()
+	if drops := must.Get(r.Events(t.Context())).Drops; len(drops) != 1 || drops[0].Peer == nil || *drops[0].Peer != rogue.id {
+		t.Errorf("the drops do not name the rogue: %+v", drops)
+	}
 	relay.meet(r)
 	r.reaches(order, client.Ready)
 	relay.reaches(order, "") // on r's signed receipt
