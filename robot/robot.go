@@ -99,22 +99,19 @@ func New(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 
 // Inspect returns a robot that is only for reading a log, whoever's that is.
 func Inspect(now tines.Tick, log Log) (*Robot, error) {
-	r, err := open(now, Config{ID: ownerOf(log)}, Host{Log: log})
-	if err != nil {
-		return nil, err
-	}
-	r.inspecting = true
-	return r, nil
+	return open(now, Config{ID: ownerOf(log)}, Host{Log: log})
 }
 
 func open(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 	host.Logger = cmp.Or(host.Logger, slog.New(slog.DiscardHandler))
-	r := &Robot{cfg: cfg, host: host, log: &guardedLog{Log: host.Log}, trust: newTrust(&cfg)}
+	r := &Robot{cfg: cfg, host: host, log: &guardedLog{Log: host.Log}, trust: newTrust(&cfg), inspecting: cfg.Key == nil}
 	r.log.storedOwn = r.noteOwnFact
 	r.log.hideUntrusted(r.trust)
 	r.saving.durable = r.log.LastKey()
 	r.loadMemos()
-	r.cfg.MaxBytes = cmp.Or(cfg.MaxBytes, r.beginRun(r.log.LastKey()))
+	if !r.inspecting {
+		r.cfg.MaxBytes = cmp.Or(cfg.MaxBytes, r.beginRun())
+	}
 	_, known := r.log.Downtime()
 	r.health.downtimeUnknown = !known
 	var err error

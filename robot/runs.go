@@ -38,8 +38,8 @@ type run struct {
 func bootOf(key tines.Cursor) uint64 { return wire.Pos(uint64(key)) >> wire.BootShift }
 
 // beginRun returns the default bound on bytes.
-func (r *Robot) beginRun(first store.Key) (maxBytes int64) {
-	h := &r.runs
+func (r *Robot) beginRun() (maxBytes int64) {
+	h, first := &r.runs, r.log.LastKey()
 	if n := len(h.list); n > 0 && bootOf(h.list[n-1].first) == bootOf(r.log.LastKeyBefore()) {
 		h.list[n-1].last = r.log.LastKeyBefore()
 	}
@@ -57,6 +57,9 @@ func (r *Robot) beginRun(first store.Key) (maxBytes int64) {
 
 // noteRun keeps this run's entry up to date.
 func (r *Robot) noteRun() {
+	if r.inspecting {
+		return
+	}
 	h := &r.runs
 	this, read := &h.list[len(h.list)-1], h.read && !h.copied && r.node.Stats().Forks == 0
 	h.unsaved = h.unsaved || this.read != read
@@ -103,6 +106,9 @@ func (r *Robot) issued(c tines.Cursor) bool {
 // before c's boot, and after any run in which c's reader read here.
 func (r *Robot) parted(c tines.Cursor) tines.Cursor {
 	list := r.runs.list
+	if len(list) == 0 {
+		return 0
+	}
 	for i := len(list) - 1; i > 0; i-- {
 		if list[i-1].read && bootOf(list[i-1].first) < bootOf(c) {
 			return list[i].first

@@ -58,9 +58,9 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 func (p *peer) delayOf(packet *wire.Packet, it *wire.Item) (delay, bool) {
 	switch {
 	case it.Kind == wire.KindPiece:
-		return delay{}, p.transit.ready(p.x.now, p.tolerance())
+		return delay{}, p.transit.ready(p.x.now, p.usualRoundTrip())
 	case it.Kind == wire.KindFacts, it.Kind == wire.KindMail, it.Kind == wire.KindOffer, it.Kind == wire.KindAnswer && it.Answer.Held:
-		waited, ok := p.transit.measure(p.x.now, packet.Stamp, p.tolerance())
+		waited, ok := p.transit.measure(p.x.now, packet.Stamp, p.usualRoundTrip())
 		return waited, ok && packet.Stamped
 	}
 	return delay{}, true

@@ -161,7 +161,7 @@ func (p *peer) hearPiece(piece wire.Piece) bool {
 		x.drop(p.addr, Malformed, 0)
 		return false
 	}
-	waited, ok := p.transit.measure(x.now, stamp, p.tolerance())
+	waited, ok := p.transit.measure(x.now, stamp, p.usualRoundTrip())
 	if !ok {
 		p.retryRound()
 		return false

@@ -8,7 +8,9 @@ const (
 	// clash is how far a stamp may contradict the baseline, in ms, before that is given up.
 	clash = 1000
 	// maxSlop is the longest round trip that can set a baseline, in ms.
-	maxSlop = 600_000
+	maxSlop = wire.StampWrap / 4
+	// maxAirTime is the longest that passes for time on the air, and leaves ages certain.
+	maxAirTime = 10_000
 )
 
 // transit measures how long the peer's packets have waited in queues, of whatever kind,
@@ -76,31 +78,31 @@ type delay struct {
 	doubt wire.Doubt
 }
 
-// ready reports whether ages can be taken, and if not has a round trip made. Up to
-// tolerance, the slop passes for time on the air.
-func (t *transit) ready(now, tolerance Tick) bool {
+// ready reports whether ages can be taken, and if not has a round trip made. One that was
+// longer than usual is worth making again.
+func (t *transit) ready(now, usual Tick) bool {
 	if t.known && t.stale(now) {
 		t.forget()
 	}
-	ready := t.known && (t.slop <= int64(tolerance) || t.retried)
+	ready := t.known && (t.slop <= int64(usual) || t.retried)
 	t.pingDue = t.pingDue || !ready
 	return ready
 }
 
 // measure returns how long something has been on its way, if ready.
-func (t *transit) measure(now Tick, stamp wire.Stamp, tolerance Tick) (d delay, ok bool) {
-	lag, loose := t.lag(now, stamp), t.slop > int64(tolerance)
+func (t *transit) measure(now Tick, stamp wire.Stamp, usual Tick) (d delay, ok bool) {
+	lag := t.lag(now, stamp)
 	if t.known && lag < -t.slop-clash {
 		t.forget()
 	}
-	if !t.ready(now, tolerance) {
+	if !t.ready(now, usual) {
 		return d, false
 	}
 	d.ms = uint64(max(lag-wire.StampUnit, 0))
-	if loose {
+	if t.slop > min(int64(usual), maxAirTime) {
 		d.doubt = wire.DoubtOf(t.slop)
-		t.pingDue = t.pingDue || now > t.pingedAt+Tick(4*t.slop)
 	}
+	t.pingDue = t.pingDue || t.slop > int64(usual) && now > t.pingedAt+Tick(4*t.slop)
 	return d, true
 }
 
@@ -117,11 +119,10 @@ func (d delay) apply(ageMS *uint64, doubt wire.Doubt) wire.Doubt {
 	return doubt.Plus(d.doubt)
 }
 
-// tolerance is the longest round trip that the link's own pace explains.
-func (p *peer) tolerance() Tick {
-	const longest = 10_000
+// usualRoundTrip is the longest that the link's own pace explains.
+func (p *peer) usualRoundTrip() Tick {
 	if p.flight.frameTime == 0 {
-		return longest
+		return maxAirTime
 	}
-	return min(1000+4*p.flight.frameTime, longest)
+	return 1000 + 16*p.flight.frameTime
 }

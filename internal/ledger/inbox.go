@@ -89,13 +89,16 @@ func (l *Ledger) release(s Slot) bool {
 func (l *Ledger) overtaken(s Slot) bool {
 	// Only orders that are held back can stand between, so a few steps show it.
 	const lookAt = 64
-	about := l.Letter(s).About
+	// forkMargin is more than the error in ages, in ms.
+	const forkMargin = 20_000
+	about, born := l.Letter(s).About, l.LikelyBorn(l.Letter(s).Entry)
 	for range lookAt {
 		s = l.mail.inbox.After(inboxOrder{&l.mail}, s)
 		if s == 0 || l.Letter(s).About != about {
 			break
 		}
-		if l.Letter(s).flags&flagDelivered != 0 {
+		// After the sender was restored, a higher seq may be much older.
+		if other := l.Letter(s); other.flags&flagDelivered != 0 && l.Born(l.At(other.Entry))+forkMargin >= born {
 			return true
 		}
 	}

@@ -145,6 +145,10 @@ func (m *machine) checkOrder(app *reader, w *write, fact *client.Fact) {
 	f.require(age <= w.lifetime+f.slack(age) || assumed, "3 lapsed", "r%d is given %v after %v", m.index, w, age)
 	logs, repeat := app.logs[w]
 	f.require(!repeat || app == &m.readers[0] && (logs != m.logs || m.logs > 0 || m.damaged), "3 once", "r%d is given %v again", m.index, w)
+	overtaken := slices.ContainsFunc(f.writes, func(other *write) bool {
+		return other != w && other.by.id == w.by.id && other.to != nil && other.to.id == m.id && other.at > w.at-30*time.Second
+	})
+	f.require(!fact.Late || overtaken || fact.Uncertain || w.by.lostTime > w.at || w.by.hasTwin(), "3 late", "r%d is given %v as late, though it is the last", m.index, w)
 	for _, before := range app.orders {
 		if repeat || before.by != w.by || before.number < w.number || !before.intact() || !w.intact() || w.by.hasTwin() || w.logs > 0 {
 			continue

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tines/tines"
@@ -84,7 +85,7 @@ func (m *machine) doWork(s step) {
 	case "wipe": // ROBOT: its log alone
 		size, _, _ := m.disk.Space(logPath)
 		m.replaceDisk(&backup{disk: memdisk.New(size)})
-	case "clone": // ROBOT: its backup starts on another machine
+	case "clone": // ROBOT: its backup starts on another machine, once in a script
 		m.clone()
 	default:
 		panic("no such step: " + s[0])
@@ -164,11 +165,12 @@ func (m *machine) replaceDisk(from *backup) {
 }
 
 func (m *machine) clone() {
-	if m.backup == nil || m.twin != nil || m.isClone {
+	if m.backup == nil || slices.ContainsFunc(m.fleet.machines, (*machine).hasTwin) {
 		return
 	}
 	twin := m.fleet.addMachine(m.cfg, m.backup.disk.Clone())
 	maps.Copy(twin.dropped, m.backup.dropped)
+	maps.Copy(twin.keys, m.keys)
 	twin.isClone, twin.damaged, twin.lostTime = true, m.damaged, m.fleet.now
 	m.twin = twin
 }

@@ -119,14 +119,6 @@ func (l *Log) LastKey() store.Key {
 // LastKeyBefore returns the greatest key that Open found, deleted or not, or 0.
 func (l *Log) LastKeyBefore() store.Key { return l.foundKey }
 
-// Issued reports whether key can have come from this log, and not, say, from
-// the one that a robot had before it was re-imaged.
-func (l *Log) Issued(key store.Key) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.header.base() < key && uint64(key-l.header.base())>>wire.BootShift <= uint64(l.header.boot)
-}
-
 // Durable reports whether a record is held, and would survive a power cut.
 func (l *Log) Durable(key store.Key) bool {
 	l.mu.Lock()

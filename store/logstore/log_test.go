@@ -80,9 +80,6 @@ func TestPrivateAndLocked(t *testing.T) {
 	must.Do(l.Flush())
 	reader := must.Get(Open(path, Options{ReadOnly: true}))
 	defer reader.Close()
-	if later := must.Get(l.Put(record("not yet in the file"))); !reader.Issued(later) || reader.Issued(later+1<<wire.BootShift) {
-		t.Error("a cursor belongs to a log if its boot does")
-	}
 	if _, err := reader.Put(record("b")); !errors.Is(err, ErrReadOnly) || contents(reader)[key] != "a/0" {
 		t.Errorf("read-only: Put gave %v; holds %v", err, contents(reader))
 	}
