@@ -71,3 +71,19 @@ func TestADoubtfulAgeIsSettledByAnyPeerThatKnows(t *testing.T) {
 	meet(writer, r)
 	equal(t, r.believes("door"), "shut")
 }
+
+func TestARestartedPeerWhoseHelloIsLostGivesTrueAges(t *testing.T) {
+	first, r := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{})
+	first.now = 600_000
+	join(first, r)
+	converse(first, r, 10)
+	second := newRobot(t, 1, tines.Config{FirstSeq: 2 << 32})
+	second.event(tines.LinkContact, 2, nil)
+	second.talk()
+	id := second.observe("door", "open")
+	r.now, second.now = r.now+30_000, second.now+100 // r sends a check, before the Hello is repeated
+	relay(r, second)
+	second.now += 100
+	converse(second, r, 50)
+	near(t, r.age(id), 5*time.Second)
+}

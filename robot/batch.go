@@ -18,11 +18,11 @@ type batch struct {
 	settled, caughtUp bool
 }
 
-func (b *batch) full() bool { return b.size >= b.budget || len(b.facts) >= scanLength }
+func (b *batch) full() bool { return b.size >= b.budget }
 
 func (b *batch) give(f *tines.Fact) {
 	b.facts = append(b.facts, b.robot.present(f))
-	b.size += len(f.Topic) + len(f.Payload)
+	b.size += len(f.Topic) + len(f.Payload) + factOverhead
 }
 
 func (b *batch) readOn(now tines.Tick) error {

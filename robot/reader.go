@@ -8,12 +8,13 @@ import (
 	"github.com/tines/tines/client"
 )
 
-// A batch has at most so many bytes of topics and payloads. As hex and with the other
-// fields, the largest fits one response. Batches start small, since one is kept in memory
+// A batch has at most so many bytes, in which a fact's other fields count as factOverhead.
+// As hex, the largest fits one response. Batches start small, since one is kept in memory
 // for as long as its reader is stuck.
 const (
-	firstBatchBytes = 4 << 10
+	firstBatchBytes = 8 << 10
 	maxBatchBytes   = 128 << 10
+	factOverhead    = 200
 )
 
 // Reader is one application's place in the stream of facts, and its filter.

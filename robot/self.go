@@ -46,7 +46,8 @@ type self struct {
 	booted    bool // the boot fact is written
 	keySpread bool
 	card      card
-	written   sighting // of the card
+	// The card was last written, and last written for a change in its faults.
+	written, changed sighting
 }
 
 // introduce writes those of the node's own facts that are due. A write that
@@ -61,9 +62,9 @@ func (r *Robot) introduce(now tines.Tick) {
 		me.keySpread = me.keySpread || r.writeOwn(now, topicKey, key) == nil
 	}
 	faults := r.faults(now)
-	changed := !slices.Equal(faults, me.card.Faults)
-	if !me.written.within(now, cardRenewal) || changed && !me.written.within(now, cardSpacing) {
-		_ = r.writeCard(now, me.card)
+	changed := !slices.Equal(faults, me.card.Faults) && !me.changed.within(now, cardSpacing)
+	if (changed || !me.written.within(now, cardRenewal)) && r.writeCard(now, me.card) == nil && changed {
+		me.changed.note(now)
 	}
 }
 

@@ -117,6 +117,11 @@ func (in *inbound) add(number uint16, refused bool) {
 	}
 }
 
+// strays reports whether a number is further from the last than a window can take it.
+func (in *inbound) strays(number uint16) bool {
+	return in.Got != 0 && number-in.Last+2*wire.AckWindow > 4*wire.AckWindow
+}
+
 // brief returns an ack to ride on another packet: none unless there is news, and
 // then only as far back as the last few acks, in case those were lost.
 func (in *inbound) brief() wire.Receipts {

@@ -22,6 +22,10 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 	if hello && x.item.Read(&r) {
 		opening = p.hearHello(x.item.Hello)
 	}
+	// Another run of the peer, or its twin, has other numbers and another clock.
+	if packet.Numbered && p.inbound.strays(packet.Number) {
+		p.transit.forget()
+	}
 	if packet.Stamped {
 		p.transit.hear(x.now, packet.Stamp, p.flight.sentAtOf(&packet.Receipts))
 	}

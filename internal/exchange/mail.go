@@ -96,7 +96,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		} else if o, copies := p.loadLetter(s); o == nil {
 			continue
 		} else {
-			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s), stamp: wire.StampOf(x.now)}
+			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s), at: x.now}
 			if size := x.mailItem(o, how).Len(); len(b)+size > p.mtu {
 				d.crowded = true
 				if stampedHeader+size > p.mtu && !p.stream.active() {

@@ -126,6 +126,11 @@ func (p *peer) compose() []byte {
 	if p.mode == modeOpening && p.hellos >= maxHellos && !p.profile.NoClassic && p.x.now >= p.flight.deadline() {
 		p.restart(modeClassic)
 	}
+	// A stream that has stood for hours has a stamp that would soon read as recent.
+	if p.mode == modeFast && p.stream.active() && p.x.now > p.stream.form.at+wire.StampWrap/4 {
+		p.nonce, p.hellos = p.nonce+1, 0
+		p.restart(modeOpening)
+	}
 	p.retryMail()
 	if p.mode == modeClassic {
 		return p.composeClassic()

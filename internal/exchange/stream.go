@@ -27,7 +27,7 @@ type stream struct {
 // form is what it takes, beside its record, to encode an observation the same again.
 type form struct {
 	ageMS   uint64
-	stamp   wire.Stamp
+	at      Tick
 	packing wire.Packing
 	copies  uint8
 	after   uint64
@@ -59,10 +59,10 @@ func (p *peer) encodeStream(o *wire.Observation, how form) int {
 	case p.mode == modeClassic:
 		b = o.Append(b)
 	case o.Addressed:
-		b = x.mailItem(o, how).Append(how.stamp.Append(b))
+		b = x.mailItem(o, how).Append(wire.StampOf(how.at).Append(b))
 	default:
 		x.packer.Reset()
-		b, _ = x.packer.Append(how.stamp.Append(b), cap(b), o, how.packing)
+		b, _ = x.packer.Append(wire.StampOf(how.at).Append(b), cap(b), o, how.packing)
 	}
 	how.ageMS = o.AgeMS
 	s.form, s.size, s.buffer.owner = how, len(b), s
@@ -94,11 +94,11 @@ func (p *peer) piece(i int) []byte {
 // It returns false if it had to give the fact up.
 func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
 	s := &p.stream
-	if p.encodeStream(o, form{packing: how, stamp: wire.StampOf(p.x.now)}) <= p.mtu-bareHeader {
+	if p.encodeStream(o, form{packing: how, at: p.x.now}) <= p.mtu-bareHeader {
 		return true
 	}
 	how.FullName = true
-	size := p.encodeStream(o, form{packing: how, stamp: wire.StampOf(p.x.now)})
+	size := p.encodeStream(o, form{packing: how, at: p.x.now})
 	t := p.queue.pop(source)
 	if !s.start(p.chunk(size), p.queue.tickets.At(t).fact) {
 		p.queue.release(t)

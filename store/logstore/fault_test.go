@@ -227,7 +227,13 @@ func TestRotIsNeverServedOrCopied(t *testing.T) {
 	if err := l.Get(rotten, new(store.Record)); !errors.Is(err, ErrDamaged) {
 		t.Errorf("Get: %v", err)
 	}
-	if must.Do(l.compact()); !maps.Equal(contents(l), map[store.Key]string{sound: "sound/0"}) {
+	must.Do(l.compact())
+	// Its owner must still come across it.
+	if key, _ := l.Next(0); key != rotten || !errors.Is(l.Get(key, new(store.Record)), ErrDamaged) || bytes.Contains(d.Bytes("log"), []byte("otten")) {
+		t.Errorf("after a compaction, the first record is %d", key)
+	}
+	must.Do(l.Delete(rotten))
+	if !maps.Equal(contents(l), map[store.Key]string{sound: "sound/0"}) {
 		t.Errorf("holds %v", contents(l))
 	}
 }
