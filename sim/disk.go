@@ -15,6 +15,10 @@ type disk struct {
 	deleted            map[store.Key]bool
 	syncedMarks        map[store.Key]store.Marks
 	syncedAt           wire.Tick
+	// unsynced is the size of the records that those changes touched.
+	unsynced int
+	// origin is the time of tick 0 since the first run, unknown downtimes apart, in ms.
+	origin int64
 }
 
 func newDisk(capacity int) *disk {
@@ -33,6 +37,7 @@ func (d *disk) Put(r *store.Record) (store.Key, error) {
 	key, err := d.Memory.Put(r)
 	if err == nil {
 		d.lastKey = key
+		d.unsynced += r.Obs.Len()
 		d.live++
 	}
 	return key, err
@@ -53,6 +58,7 @@ func (d *disk) Mark(key store.Key, m store.Marks) error {
 	if _, saved := d.syncedMarks[key]; !saved && key <= d.syncedKey {
 		d.syncedMarks[key] = r.Marks
 	}
+	d.unsynced += r.Obs.Len()
 	return d.Memory.Mark(key, m)
 }
 
@@ -62,6 +68,7 @@ func (d *disk) Delete(key store.Key) error {
 		return err
 	}
 	d.live--
+	d.unsynced += r.Obs.Len()
 	if key > d.syncedKey {
 		return d.Memory.Delete(key)
 	}
@@ -85,7 +92,7 @@ func (d *disk) Sync(now wire.Tick) error {
 	}
 	clear(d.deleted)
 	clear(d.syncedMarks)
-	d.syncedKey, d.syncedAt = d.lastKey, now
+	d.syncedKey, d.syncedAt, d.unsynced = d.lastKey, now, 0
 	return nil
 }
 
@@ -94,6 +101,7 @@ func (d *disk) Sync(now wire.Tick) error {
 func (d *disk) reopen(elapsed wire.Tick) error {
 	clear(d.deleted)
 	d.live = 0
+	d.origin += int64(elapsed)
 	for key, ok := d.Next(0); ok; key, ok = d.Next(key) {
 		if err := d.restore(key, elapsed); err != nil {
 			return err

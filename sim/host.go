@@ -2,8 +2,10 @@ package sim
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/tines/tines"
@@ -17,22 +19,33 @@ const spinLimit = 1_000_000
 
 const never = time.Duration(1<<63 - 1)
 
-// host runs one real node as a robot's service would, and is its Transport.
-// A peer's Addr is its index.
+// program is what a host runs from one boot to the next power cut: a whole robot or a bare node.
+type program interface {
+	node() *tines.Node
+	poll(now tines.Tick) error
+	nextPoll(now tines.Tick) tines.Tick
+	observe(now tines.Tick, topic, payload []byte) (tines.ID, error)
+	send(now tines.Tick, to tines.NodeID, lifetime time.Duration, topic, payload []byte) (tines.ID, error)
+}
+
+// host is one robot's machine: its power, clock, disk and radio. It is its program's
+// Transport, and a peer's Addr is its index.
 type host struct {
-	world *World
-	index int
-	node  *tines.Node // nil while the power is off
-	disk  *disk
-	link  transport.Link // on a shared channel, the Transport in its place
+	world   *World
+	index   int
+	program program            // nil while the power is off
+	key     ed25519.PrivateKey // of a whole robot
+	disk    *disk
+	link    transport.Link // on a shared channel, the Transport in its place
 
 	incarnation uint16
 	boots       uint32
 	bootedAt    time.Duration
 	wakeAt      time.Duration
 
-	inbox  []transport.Event
-	cursor tines.Cursor
+	inbox []transport.Event
+	// counted is how far the stream has been entered in the ledger.
+	counted tines.Cursor
 	// earlier sums the counters of the boots before this one.
 	earlier Traffic
 }
@@ -46,64 +59,65 @@ func (h *host) preload(o *wire.Observation, _ int) error {
 
 func (h *host) boot(downtime Downtime) (err error) {
 	w := h.world
+	var gap tines.Tick
 	if h.boots > 0 {
-		elapsed := h.tick()
-		if downtime == UnknownDowntime {
-			elapsed = h.disk.syncedAt
+		if downtime == KnownDowntime {
+			gap = h.tick() - h.disk.syncedAt
 		}
-		if err := h.disk.reopen(elapsed); err != nil {
+		if err := h.disk.reopen(h.disk.syncedAt + gap); err != nil {
 			return err
 		}
 	}
 	h.boots++
 	h.bootedAt, h.wakeAt = w.Now(), never
-	config := tines.Config{
-		ID: w.ID(h.index), FirstSeq: wire.FirstSeq(h.incarnation, h.boots), Store: h.disk, Transport: h,
-		Classic: w.config.Protocol == Classic, DowntimeUnknown: downtime == UnknownDowntime,
-	}
+	var link tines.Transport = h
 	if w.shared != nil {
 		h.link = w.shared.linkFor(h)
-		config.Transport = h.link
+		link = h.link
 	}
-	if w.config.Node != nil {
-		w.config.Node(h.index, &config)
+	if w.config.Whole {
+		h.program, err = startWhole(h, link, &runLog{
+			disk: h.disk, incarnation: h.incarnation, boots: h.boots, start: w.rng.Uint32N(1 << 31), keyBefore: h.disk.lastKey,
+			downtime: time.Duration(gap) * time.Millisecond, downtimeKnown: downtime == KnownDowntime,
+		})
+	} else {
+		h.program, err = startBare(h, link, downtime)
 	}
-	if h.node, err = tines.NewNode(config); err != nil {
-		return err
+	if err == nil {
+		h.counted = h.program.node().LastCursor()
 	}
-	h.cursor = h.node.LastCursor()
-	return nil
+	return err
 }
 
 func (h *host) cutPower() {
 	h.earlier = h.traffic()
-	h.node, h.inbox = nil, nil
+	h.program, h.inbox = nil, nil
 }
 
 func (h *host) traffic() Traffic {
 	total := h.earlier
-	if h.node != nil {
-		total.add(trafficOf(h.node.Stats()))
+	if h.program != nil {
+		total.add(trafficOf(h.program.node().Stats()))
 	}
 	return total
 }
 
 func (h *host) observe(topic, payload []byte) (wire.ID, error) {
-	if h.node == nil {
+	if h.program == nil {
 		return wire.ID{}, ErrOff
 	}
-	id, err := h.node.Observe(h.tick(), topic, payload)
+	id, err := h.program.observe(h.tick(), topic, payload)
 	if err == nil {
-		h.world.made(h.index, id, &wire.Observation{Observer: h.node.ID(), Topic: topic, Payload: payload})
+		h.world.made(h.index, id, &wire.Observation{Observer: h.program.node().ID(), Topic: topic, Payload: payload})
 	}
 	return id, err
 }
 
 func (h *host) belief(topic string) (time.Duration, bool) {
-	if h.node == nil {
+	if h.program == nil {
 		return 0, false
 	}
-	believed, ok := h.node.BeliefExact(h.tick(), []byte(topic), tines.LatestWins)
+	believed, ok := h.program.node().BeliefExact(h.tick(), []byte(topic), tines.LatestWins)
 	if !ok {
 		return 0, false
 	}
@@ -123,17 +137,16 @@ func (h *host) linkChanged(peer int, up bool) {
 }
 
 func (h *host) talk() {
-	if h.node == nil {
+	if h.program == nil {
 		return
 	}
 	w, now := h.world, h.tick()
 	for range spinLimit {
-		// A full store is the scenario's doing, and the node carries on.
-		if _, err := h.node.Poll(now); err != nil && !errors.Is(err, tines.ErrFull) {
+		if err := h.program.poll(now); err != nil {
 			w.fail(h.index, err)
 			return
 		}
-		h.readStream(now)
+		h.countArrivals(now)
 		if next := h.nextPoll(now); next > now && len(h.inbox) == 0 {
 			h.sleepUntil(next)
 			return
@@ -144,9 +157,9 @@ func (h *host) talk() {
 
 func (h *host) nextPoll(now tines.Tick) tines.Tick {
 	if h.link != nil {
-		return min(h.node.NextPoll(now), h.link.NextPoll())
+		return min(h.program.nextPoll(now), h.link.NextPoll())
 	}
-	return h.node.NextPoll(now)
+	return h.program.nextPoll(now)
 }
 
 func (h *host) sleepUntil(next tines.Tick) {
@@ -159,7 +172,7 @@ func (h *host) sleepUntil(next tines.Tick) {
 	}
 	h.wakeAt = at
 	h.world.clock.at(at, func() {
-		if h.wakeAt != at || h.node == nil {
+		if h.wakeAt != at || h.program == nil {
 			return
 		}
 		h.wakeAt = never
@@ -171,23 +184,36 @@ func (h *host) sleepUntil(next tines.Tick) {
 	})
 }
 
-// readStream is the robot's application: it notes arrivals and opens its mail.
-func (h *host) readStream(now tines.Tick) {
-	w := h.world
-	for h.cursor < h.node.LastCursor() {
-		arrived, ok := h.node.Next(now, h.cursor)
-		if !ok {
-			h.cursor = h.node.LastCursor()
-			return
-		}
-		h.cursor = arrived.Cursor
-		if arrived.Mail == tines.MailReady {
-			w.opened = append(w.opened, Opened{arrived.ID, h.index, w.Now()})
-			w.fail(h.index, h.node.Opened(arrived.ID))
-		} else if f, ok := w.ledger.byID[arrived.ID]; ok {
-			w.ledger.arrive(h.index, f)
+// countArrivals passes over what the ledger does not list, such as robots' own facts.
+func (h *host) countArrivals(now tines.Tick) {
+	ledger, node := &h.world.ledger, h.program.node()
+	for arrived := range unread(node, node.Next, now, &h.counted) {
+		if f, ok := ledger.byID[arrived.ID]; ok {
+			ledger.arrive(h.index, f)
 		}
 	}
+}
+
+// unread yields what next finds after a cursor, and moves the cursor on.
+func unread(node *tines.Node, next func(tines.Tick, tines.Cursor) (tines.Fact, bool), now tines.Tick, cursor *tines.Cursor) iter.Seq[tines.Fact] {
+	return func(yield func(tines.Fact) bool) {
+		for *cursor < node.LastCursor() {
+			f, ok := next(now, *cursor)
+			if !ok {
+				*cursor = node.LastCursor()
+				return
+			}
+			*cursor = f.Cursor
+			if !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// open notes that the robot's application was handed a message.
+func (h *host) open(id tines.ID) {
+	h.world.opened = append(h.world.opened, Opened{id, h.index, h.world.Now()})
 }
 
 // Poll implements transport.Transport.

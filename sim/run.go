@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/robot"
 )
 
 // A run counts copies at the end of each of its Steps, and looks at beliefs in
@@ -25,6 +26,30 @@ type Variant struct {
 	Copies uint8
 	// Unlimited swaps the radio for one that is instant and loses nothing.
 	Unlimited bool
+	// Bare runs the Tines protocol on nodes with no robot around them. Classic is always bare.
+	Bare bool
+}
+
+// config describes the world in which the variant plays a scenario.
+func (v Variant) config(s *Scenario) Config {
+	c := Config{
+		Robots: len(s.Trace.Names), Radio: s.Radio, Seed: s.Seed, Protocol: v.Protocol, Contacts: s.Trace.Contacts,
+		Whole: v.Protocol == Tines && !v.Bare, Capacity: func(int) int { return s.Capacity },
+	}
+	if v.Unlimited {
+		c.Radio = Radio{MTU: s.Radio.MTU}
+	}
+	if !c.Whole {
+		c.Node = func(_ int, c *tines.Config) { c.Copies = v.Copies }
+		return c
+	}
+	c.Robot = func(_ int, c *robot.Config) {
+		c.Copies = v.Copies
+		if s.KeepLatest {
+			c.Retention = []robot.RetentionRule{{Keep: 1}}
+		}
+	}
+	return c
 }
 
 // The variants that reports compare. Classic's mail is the blind chain.
@@ -36,7 +61,8 @@ var (
 	Unlimited = Variant{Name: "unlimited", Protocol: Ideal, Unlimited: true}
 )
 
-// Result is what one run measured. Times are in seconds.
+// Result is what one run measured. Times are in seconds. The facts that robots write
+// about themselves count only in Traffic.
 type Result struct {
 	Name  string `json:"name"`
 	Facts int    `json:"facts"`
@@ -105,15 +131,7 @@ func Run(ctx context.Context, s Scenario, v Variant, stepped func()) (*Result, e
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	if v.Unlimited {
-		s.Radio = Radio{MTU: s.Radio.MTU}
-	}
-	robots := len(s.Trace.Names)
-	w, err := NewWorld(Config{
-		Robots: robots, Radio: s.Radio, Seed: s.Seed, Protocol: v.Protocol, Contacts: s.Trace.Contacts,
-		Capacity: func(int) int { return s.Capacity },
-		Node:     func(_ int, c *tines.Config) { c.Copies = v.Copies },
-	})
+	w, err := NewWorld(v.config(&s))
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +157,7 @@ func Run(ctx context.Context, s Scenario, v Variant, stepped func()) (*Result, e
 	r.Facts, r.Copies, r.Traffic = len(w.ledger.facts), w.Copies(), w.Traffic()
 	r.DelayByPercentile = percentiles(delays)
 	r.Delay = quantilesOf(r.DelayByPercentile)
-	r.Coverage = float64(r.Copies) / float64(max(r.Facts*(robots-1), 1))
+	r.Coverage = float64(r.Copies) / float64(max(r.Facts*(len(w.robots)-1), 1))
 	if len(k.messages) > 0 {
 		r.Mail = k.mailResult()
 	}

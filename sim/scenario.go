@@ -26,12 +26,14 @@ type Scenario struct {
 	Seed  uint64
 	Facts Facts
 	Mail  Mail
-	// Capacity is the most records that a store holds, or 0 for no bound.
+	// Capacity is a robot's MaxFacts, or the most records that a bare node's store
+	// holds. At 0 they have their defaults.
 	Capacity int
-	// KeepLatest has robots trim, once a minute, to each topic's latest fact.
+	// KeepLatest gives robots a retention rule that keeps only each topic's latest
+	// fact. Bare nodes are trimmed to that once a minute.
 	KeepLatest bool
 	// PowerCuts is how many times each robot loses power, for up to ten minutes
-	// that it cannot measure. Stores are synced once a minute.
+	// that it cannot measure. Bare nodes are then synced once a minute.
 	PowerCuts int
 }
 

@@ -51,8 +51,8 @@ func (k *work) schedule() {
 	if hasNodes {
 		k.scheduleMail(k.random(3, 0))
 	}
-	if hasNodes && (k.KeepLatest || k.PowerCuts > 0) {
-		k.housekeep()
+	if hasNodes && !k.world.config.Whole && (k.KeepLatest || k.PowerCuts > 0) {
+		k.tendBareNodes()
 	}
 }
 
@@ -98,19 +98,12 @@ func (k *work) schedulePowerCuts(robot int, rng *rand.Rand) {
 	for range k.PowerCuts {
 		off := time.Duration(rng.Int64N(int64(k.end)))
 		w.At(off, func() { w.PowerOff(robot) })
-		w.At(min(off+time.Duration(rng.Int64N(int64(10*time.Minute))), k.end), func() {
-			w.PowerOn(robot, UnknownDowntime)
-			// Like the service, write the fact whose age peers can report after the next cut.
-			if node := w.Node(robot); node != nil {
-				_, err := node.Observe(w.Tick(robot), fmt.Appendf(nil, "r%03d/boot", robot), nil)
-				k.wrote(robot, err)
-				w.Poll(robot)
-			}
-		})
+		w.At(min(off+time.Duration(rng.Int64N(int64(10*time.Minute))), k.end), func() { w.PowerOn(robot, UnknownDowntime) })
 	}
 }
 
-func (k *work) housekeep() {
+// tendBareNodes makes the calls that a bare node leaves to its application.
+func (k *work) tendBareNodes() {
 	w := k.world
 	for robot := range k.Trace.Names {
 		node := w.Node(robot)
@@ -127,5 +120,5 @@ func (k *work) housekeep() {
 			k.wrote(robot, node.Sync(w.Tick(robot)))
 		}
 	}
-	w.At(w.Now()+time.Minute, k.housekeep)
+	w.At(w.Now()+time.Minute, k.tendBareNodes)
 }

@@ -1,8 +1,11 @@
-// Package sim runs a fleet of real tines nodes on a virtual clock, over
-// simulated radios. A run is exact for its seed.
+// Package sim runs a fleet on a virtual clock, over simulated radios. A run is exact
+// for its seed.
 //
-// [Run] plays a whole [Scenario] and measures it. A [World] is the layer below,
-// for scripts and tests that make each move themselves.
+// [Run] plays a [Scenario] and measures it. A [World] is the layer below, for scripts
+// and tests that make each move themselves.
+//
+// Either can run whole robots, as the service does, or bare nodes. Run takes whole
+// robots unless [Variant.Bare] is set, and a World bare nodes unless [Config.Whole] is.
 package sim
 
 import (
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/sim/trace"
 	"github.com/tines/tines/wire"
 )
@@ -50,16 +54,33 @@ type Config struct {
 	Radio    Radio
 	Seed     uint64
 	Protocol Protocol
+	// Whole runs each node inside a [robot.Robot], as the service does. It needs the
+	// Tines protocol. Without it the nodes are bare: they sync and trim only when told to.
+	Whole bool
 	// Contacts are played as time passes. Connect and Disconnect make others.
 	Contacts []trace.Contact
 	// History is what robots hold at the start, oldest first.
 	History []Held
-	// Capacity returns the most records that a robot's store holds, or 0 for no bound.
+	// Capacity returns the most records that a bare node's store holds, or 0 for no
+	// bound. For a whole robot it is MaxFacts.
 	Capacity func(robot int) int
-	// Node adjusts a robot's configuration at each boot.
-	Node func(robot int, c *tines.Config)
+	// Node adjusts a bare node's configuration at each boot, and Robot a whole robot's.
+	Node  func(robot int, c *tines.Config)
+	Robot func(robot int, c *robot.Config)
 	// Tap sees each frame as it goes on the air, and returns false to lose it.
 	Tap func(Frame) bool
+}
+
+func (c *Config) check() error {
+	switch {
+	case c.Whole && c.Protocol != Tines:
+		return fmt.Errorf("whole robots run the tines protocol, not the %v one", c.Protocol)
+	case c.Whole && c.Node != nil:
+		return errors.New("whole robots are adjusted by Config.Robot, not Config.Node")
+	case !c.Whole && c.Robot != nil:
+		return errors.New("bare nodes are adjusted by Config.Node: Config.Robot needs Config.Whole")
+	}
+	return c.Radio.check()
 }
 
 // Held is a fact, AgeMS old at the start, and the robots that hold it.
@@ -82,8 +103,8 @@ type Opened struct {
 	At    time.Duration
 }
 
-// robot is a host, or the ideal model of one.
-type robot interface {
+// member is a host, or the ideal model of one.
+type member interface {
 	station
 	preload(o *wire.Observation, fact int) error
 	observe(topic, payload []byte) (wire.ID, error)
@@ -100,7 +121,9 @@ type World struct {
 	shared *sharedAir // nil unless real nodes share a channel
 	ledger ledger
 	ids    []tines.NodeID
-	robots []robot
+	robots []member
+	// rng draws what sets robots and their runs apart.
+	rng *rand.Rand
 	// inRange is who could hear whom if all were powered.
 	inRange map[route]bool
 	opened  []Opened
@@ -109,19 +132,17 @@ type World struct {
 
 // NewWorld boots every robot at time 0.
 func NewWorld(c Config) (*World, error) {
-	if err := c.Radio.check(); err != nil {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
-	w := &World{config: c, inRange: map[route]bool{}}
+	w := &World{config: c, rng: rand.New(rand.NewPCG(c.Seed, 2)), inRange: map[route]bool{}}
 	w.ledger = ledger{byID: map[wire.ID]int{}, series: map[seriesKey]int{}, reached: make([]bitset, c.Robots)}
 	w.medium = medium{
 		radio: c.Radio, clock: &w.clock, rng: rand.New(rand.NewPCG(c.Seed, 1)),
 		busy: make([]bool, c.Robots), links: map[route]int{},
 	}
-	rng := rand.New(rand.NewPCG(c.Seed, 2))
 	for i := range c.Robots {
-		w.ids = append(w.ids, RandomID(rng))
-		w.robots = append(w.robots, w.newRobot(i, uint16(rng.IntN(wire.MaxIncarnation+1))))
+		w.addRobot(i)
 		w.medium.stations = append(w.medium.stations, w.robots[i])
 	}
 	if c.Radio.Shared && c.Protocol != Ideal {
@@ -148,15 +169,27 @@ func RandomID(rng *rand.Rand) (id tines.NodeID) {
 	return id
 }
 
-func (w *World) newRobot(i int, incarnation uint16) robot {
-	if w.config.Protocol == Ideal {
-		return newIdeal(w, i)
+func (w *World) addRobot(i int) {
+	id, incarnation := RandomID(w.rng), uint16(w.rng.IntN(wire.MaxIncarnation+1))
+	var m member
+	switch {
+	case w.config.Protocol == Ideal:
+		m = newIdeal(w, i)
+	case w.config.Whole:
+		h := &host{world: w, index: i, disk: newDisk(0), incarnation: incarnation}
+		h.key, id = drawIdentity(w.rng)
+		m = h
+	default:
+		m = &host{world: w, index: i, disk: newDisk(w.capacity(i)), incarnation: incarnation}
 	}
-	capacity := 0
-	if w.config.Capacity != nil {
-		capacity = w.config.Capacity(i)
+	w.ids, w.robots = append(w.ids, id), append(w.robots, m)
+}
+
+func (w *World) capacity(robot int) int {
+	if w.config.Capacity == nil {
+		return 0
 	}
-	return &host{world: w, index: i, disk: newDisk(capacity), incarnation: incarnation}
+	return w.config.Capacity(robot)
 }
 
 func (w *World) loadHistory() {
@@ -220,7 +253,7 @@ func (w *World) setRange(a, b int, near bool) {
 	w.medium.setLink(a, b, near && !w.isOff(a) && !w.isOff(b))
 }
 
-func (w *World) isOff(robot int) bool { return w.host(robot) != nil && w.host(robot).node == nil }
+func (w *World) isOff(robot int) bool { return w.host(robot) != nil && w.host(robot).program == nil }
 
 // PowerOff cuts a robot's power. It loses whatever its node had not synced.
 func (w *World) PowerOff(robot int) {
@@ -252,9 +285,20 @@ func (w *World) relink(robot int) {
 func (w *World) ID(robot int) tines.NodeID { return w.ids[robot] }
 
 // Node returns a robot's node, or nil while it is off. Call Poll after changing it.
+// That of a whole robot is only for reading.
 func (w *World) Node(robot int) *tines.Node {
-	if h := w.host(robot); h != nil {
-		return h.node
+	if h := w.host(robot); h != nil && h.program != nil {
+		return h.program.node()
+	}
+	return nil
+}
+
+// Robot returns a whole robot, or nil if it is off or bare. Call Poll after changing it.
+func (w *World) Robot(i int) *robot.Robot {
+	if h := w.host(i); h != nil {
+		if p, ok := h.program.(*whole); ok {
+			return p.robot
+		}
 	}
 	return nil
 }
@@ -265,7 +309,7 @@ func (w *World) Tick(robot int) tines.Tick { return w.host(robot).tick() }
 // Poll lets a robot act on what has changed.
 func (w *World) Poll(robot int) { w.robots[robot].talk() }
 
-// Observe has a robot record a fact.
+// Observe has a robot record a fact. A whole robot syncs it, and a bare node does not.
 func (w *World) Observe(robot int, topic, payload []byte) (tines.ID, error) {
 	defer w.Poll(robot)
 	return w.robots[robot].observe(topic, payload)
@@ -273,16 +317,11 @@ func (w *World) Observe(robot int, topic, payload []byte) (tines.ID, error) {
 
 // Send has a robot write mail, and sync it.
 func (w *World) Send(from, to int, lifetime time.Duration, topic, payload []byte) (tines.ID, error) {
-	node := w.Node(from)
-	if node == nil {
+	if w.Node(from) == nil {
 		return tines.ID{}, ErrOff
 	}
 	defer w.Poll(from)
-	id, err := node.ObserveTo(w.Tick(from), w.ID(to), lifetime, topic, payload)
-	if err != nil {
-		return id, err
-	}
-	return id, node.Sync(w.Tick(from))
+	return w.host(from).program.send(w.Tick(from), w.ID(to), lifetime, topic, payload)
 }
 
 // Inject hands a running node a frame, as if its radio had heard it from another robot.

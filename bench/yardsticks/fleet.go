@@ -13,6 +13,14 @@ import (
 // quickSpan is the workplace trace's first three working days.
 const quickSpan = 58 * time.Hour
 
+// The yardsticks measure the core alone.
+var bareDefault, bareFlood = bare(sim.Default), bare(sim.Flood)
+
+func bare(v sim.Variant) sim.Variant {
+	v.Bare = true
+	return v
+}
+
 func (o *options) workplace() (*trace.Trace, error) {
 	t, err := trace.ReadFile(o.tracePath)
 	if err != nil {
@@ -45,9 +53,9 @@ func (o *options) compare(scenario func(seed uint64) sim.Scenario, variants ...s
 
 func (o *options) factVariants() []sim.Variant {
 	if o.noClassic {
-		return []sim.Variant{sim.Default, sim.Perfect}
+		return []sim.Variant{bareDefault, sim.Perfect}
 	}
-	return []sim.Variant{sim.Original, sim.Default, sim.Perfect}
+	return []sim.Variant{sim.Original, bareDefault, sim.Perfect}
 }
 
 func copies(r *sim.Result) float64   { return float64(r.Copies) }
@@ -79,7 +87,7 @@ func fleet(o *options) (*table, error) {
 		air := total(func(t sim.Traffic) uint64 { return t.Air })
 		share := runs.mean(copies) / all[sim.Perfect.Name].mean(copies)
 		enough, timely := "", ""
-		if v == sim.Default {
+		if v == bareDefault {
 			enough, timely = verdict(share >= 0.85), verdict(runs.mean(lateness) <= 210*60)
 		}
 		t.add(v.Name, count(runs.mean(copies)), percent(share), minutes(runs.mean(lateness)), fmt.Sprintf("%.1f MB", air/1e6),
@@ -133,8 +141,8 @@ func untunedFleets(o *options) (*table, error) {
 			}
 			return skipped
 		}
-		t.add(change.name, cell(sim.Original), cell(sim.Perfect), cell(sim.Default),
-			percent(all[sim.Default.Name].mean(copies)/all[sim.Perfect.Name].mean(copies)))
+		t.add(change.name, cell(sim.Original), cell(sim.Perfect), cell(bareDefault),
+			percent(all[bareDefault.Name].mean(copies)/all[sim.Perfect.Name].mean(copies)))
 	}
 	return t, nil
 }

@@ -18,7 +18,7 @@ func mail(o *options) (*table, error) {
 			"and one hour on the generated ones (30 robots, 8 hours). The chain is classic's. The default must deliver 70%% of what the flood does, "+
 			"with no more transfers than the chain. Transfers are per message, receipts apart. Means of %d seeds.", o.fleetSeeds),
 		"Trace", "Policy", "On time", "Of flood", "Confirmed", "Transfers", "Receipt transfers", "Delivery", "Cost")
-	chain, budget := sim.Original, sim.Default
+	chain, budget := sim.Original, bareDefault
 	chain.Name, budget.Name = "chain", "default"
 	for _, name := range []string{"workplace", "patrol", "ferry", "teams"} {
 		all, err := o.compare(func(seed uint64) sim.Scenario {
@@ -27,7 +27,7 @@ func mail(o *options) (*table, error) {
 				s.Trace, s.Mail.Lifetime = generate(30, 8*time.Hour, seed), time.Hour
 			}
 			return s
-		}, chain, budget, sim.Flood)
+		}, chain, budget, bareFlood)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -36,8 +36,8 @@ func mail(o *options) (*table, error) {
 		}
 		onTime := func(r *sim.Result) int { return r.Mail.OnTime }
 		transfers := func(r *sim.Result) int { return int(r.Traffic.MailTransfers) }
-		for _, v := range []sim.Variant{chain, budget, sim.Flood} {
-			ofFlood, delivers, thrifty := each(v, onTime)/each(sim.Flood, onTime), "", ""
+		for _, v := range []sim.Variant{chain, budget, bareFlood} {
+			ofFlood, delivers, thrifty := each(v, onTime)/each(bareFlood, onTime), "", ""
 			if v == budget {
 				delivers, thrifty = verdict(ofFlood >= 0.7), verdict(each(v, transfers) <= each(chain, transfers))
 			}

@@ -19,8 +19,8 @@ func simCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim [TRACE]",
 		Short: "Simulate a fleet, beside the classic protocol and an ideal one",
-		Long: `Run a fleet of real nodes on a virtual clock, and report how facts spread, what
-became of mail and where the air went. A run is exact for its seed.
+		Long: `Run a fleet of whole robots on a virtual clock, and report how facts spread,
+what became of mail and where the air went. A run is exact for its seed.
 
 TRACE says who met whom and when: CSV (start_ms,end_ms,a,b), SocioPatterns,
 The ONE or ION, gzipped or not. Without one, robots play a built-in scenario.`,

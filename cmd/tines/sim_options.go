@@ -58,8 +58,8 @@ func (o *simOptions) define(f *pflag.FlagSet) {
 	durationVar(f, &s.Mail.Lifetime, "lifetime", 0, "how long a message lives (default: a quarter of the run, up to 24h)")
 	f.Uint8Var(&o.copies, "copies", 32, "copy budget of tines' mail: 1 is a chain, 255 a flood")
 
-	f.IntVar(&s.Capacity, "capacity", 0, "records that a store holds (default: no bound)")
-	f.BoolVar(&s.KeepLatest, "keep-latest", false, "trim to each topic's latest fact, once a minute")
+	f.IntVar(&s.Capacity, "capacity", 0, "max_facts of each robot (default: as in the service)")
+	f.BoolVar(&s.KeepLatest, "keep-latest", false, "keep only each topic's latest fact")
 	f.IntVar(&s.PowerCuts, "power-cuts", 0, "times that each robot loses power")
 
 	f.StringSliceVar(&o.compare, "compare", []string{"classic", "flood", "ideal"}, "what to run beside tines")
