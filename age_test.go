@@ -80,10 +80,9 @@ func TestARestartedPeerWhoseHelloIsLostGivesTrueAges(t *testing.T) {
 	second := newRobot(t, 1, tines.Config{FirstSeq: 2 << 32})
 	second.event(tines.LinkContact, 2, nil)
 	second.talk()
-	id := second.observe("door", "open")
+	id := must.Get(second.ObserveTo(0, r.ID(), time.Hour, []byte("task"), nil))
 	r.now, second.now = r.now+30_000, second.now+100 // r sends a check, before the Hello is repeated
 	relay(r, second)
-	second.now += 100
 	converse(second, r, 50)
 	near(t, r.age(id), 5*time.Second)
 }

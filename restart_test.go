@@ -108,7 +108,7 @@ func TestExactlyWhatWasTrimmedStaysAwayAfterARestart(t *testing.T) {
 	for key, ok := cfg.Store.Next(0); ok; key, ok = cfg.Store.Next(key) {
 		records++
 	}
-	equal(t, records < len(finds)+40, true)
+	equal(t, records < len(finds)+100, true)
 
 	cfg.FirstSeq = 2 << 32
 	r = newRobot(t, 2, cfg)

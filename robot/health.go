@@ -118,16 +118,17 @@ func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 			"the fleet has facts under this robot's id that this log never wrote, so it was restored or cloned; it has moved to a new incarnation"))
 	}
 	const cure = "on one of the two: stop the service, delete its log and the .identity file beside it, give it a config of its own (no shared node_id or signing_key), and start it"
-	twins, me := r.twins(now), r.roster.get(r.cfg.ID)
-	if h.ownID.within(now, twinMemory) && !slices.Contains(twins, me) {
-		twins = append(twins, me)
-	}
-	for _, m := range twins[:min(len(twins), 16)] {
+	me := r.roster.get(r.cfg.ID)
+	for _, m := range r.twins(now) {
 		whose := "this one's id"
 		if m != me {
 			whose = fmt.Sprintf("the id of %s", cmp.Or(m.name(), m.id.String()))
 		}
 		all = append(all, problem("twin_id", cure, "two running robots have %s, as after cloning a disk or copying one config twice", whose))
+	}
+	r.readCards(now)
+	if me.label != "" {
+		return all
 	}
 	if namesakes := slices.DeleteFunc(r.namesakes(now, r.cfg.Name), func(m *member) bool { return m.replaced }); len(namesakes) > 1 {
 		all = append(all, problem("name_shared", "set \"name\" in the config, or run `tines take-name` on a robot that replaces another",
@@ -177,7 +178,7 @@ func (r *Robot) reviewProblems(now tines.Tick) {
 func (r *Robot) faults(now tines.Tick) (codes []string) {
 	for _, p := range r.health.current {
 		// Others' twins are not this robot's fault.
-		if p.Code != "twin_id" || r.roster.get(r.cfg.ID).hasTwin(now) || r.health.ownID.within(now, twinMemory) {
+		if p.Code != "twin_id" || slices.Contains(r.twins(now), r.roster.get(r.cfg.ID)) {
 			codes = append(codes, p.Code)
 		}
 	}

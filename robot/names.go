@@ -39,12 +39,18 @@ func (r *Robot) readCards(now tines.Tick) {
 	r.roster.stale = false
 	var carded []*member
 	r.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
-		var c card
-		if string(f.Topic) != topicNode || f.Addressed || json.Unmarshal(f.Payload, &c) != nil {
+		if string(f.Topic) != topicNode || f.Addressed {
 			return
 		}
 		m := r.roster.get(f.Observer)
-		m.card, m.cardID, carded = c.tidy(), f.ID, append(carded, m)
+		if m.cardID != f.ID {
+			var c card
+			if json.Unmarshal(f.Payload, &c) != nil {
+				return
+			}
+			m.card, m.cardID = c.tidy(), f.ID
+		}
+		carded = append(carded, m)
 	}))
 	r.roster.stale = r.readFault(now) != nil
 	byName := map[string][]*member{}

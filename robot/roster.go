@@ -3,6 +3,7 @@ package robot
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tines/tines"
@@ -20,6 +21,7 @@ type roster struct {
 	stale bool
 	// read is how far the stream has been searched for signs of life.
 	read    tines.Cursor
+	twins   []*member
 	peers   []tines.Peer
 	unsaved bool
 	savedAt tines.Tick
@@ -96,6 +98,9 @@ func (r *Robot) hear(now tines.Tick, f *tines.Fact) {
 	m, at := r.roster.get(f.Observer), momentOf(now, ageOf(f))
 	if !f.Uncertain {
 		m.noteLife(f, at.tick)
+		if m.hasTwin(now) && !slices.Contains(r.roster.twins, m) && len(r.roster.twins) < maxTwins {
+			r.roster.twins = append(r.roster.twins, m)
+		}
 	}
 	later := at.tick > m.heard.tick
 	if wire.Lane(f.Seq) == wire.Lane(m.heardSeq) {

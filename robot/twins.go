@@ -17,6 +17,7 @@ const (
 	sameBootMargin = 250
 	// twinMemory is how long after the last sign of both they are reported.
 	twinMemory = 2 * cardRenewal
+	maxTwins   = 16
 	maxLives   = 6
 )
 
@@ -76,5 +77,9 @@ func (r *Robot) twins(now tines.Tick) []*member {
 			l.end = int64(now)
 		}
 	}
-	return r.roster.sorted(func(m *member) bool { return m.hasTwin(now) })
+	r.roster.twins = slices.DeleteFunc(r.roster.twins, func(m *member) bool { return m == me || !m.hasTwin(now) })
+	if me.hasTwin(now) || r.health.ownID.within(now, twinMemory) {
+		return append([]*member{me}, r.roster.twins...)
+	}
+	return r.roster.twins
 }

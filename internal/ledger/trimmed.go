@@ -121,7 +121,7 @@ func (l *Ledger) saveRuns(now wire.Tick, w *runWriter) bool {
 // saveTrimmed reports whether it has more to do.
 func (l *Ledger) saveTrimmed(now wire.Tick) (more bool) {
 	t := &l.notes.trimmed
-	if !t.sweeping && (t.sweepDue || len(t.recent) > 0 && len(t.keys) >= min(2*t.swept, t.limit-t.swept)) {
+	if !t.sweeping && (t.sweepDue || len(t.recent) > 0 && len(t.keys) >= min(2*t.swept+t.limit/64, t.limit-t.swept)) {
 		t.sweeping, t.sweepDue, t.next, t.replaced, t.recent = true, false, trimmedRun{}, len(t.keys), t.recent[:0]
 	}
 	for len(t.recent) > 0 {
