@@ -121,17 +121,27 @@ func (f *fleet) settle() {
 		m.syncTakes, m.delayUntil = quickSync, 0
 	}
 	f.run(10 * time.Second) // for a robot that could not start
-	for turn := range 3 + 2*(len(f.machines)-f.script[0].number(1)) {
+	for turn := range 2 + 3*(len(f.machines)-f.script[0].number(1)) {
 		// Twins that are in range of one robot at once are one peer to it, so they take turns.
 		away := func(m *machine) bool { return m.hasTwin() && m.isClone == (turn%2 == 0) }
 		f.setRanges(func(a, b *machine) bool { return !away(a) && !away(b) })
 		f.runUntilQuiet()
-		for _, m := range f.running() {
-			m.inventory() // reading is how damage comes to light
+		for f.findDamage() {
+			f.runUntilQuiet()
 		}
 	}
 	f.checkSettled()
 	f.setRanges(func(_, _ *machine) bool { return false })
+}
+
+// findDamage has each robot read its whole store, and reports whether any lost a record by it.
+func (f *fleet) findDamage() (found bool) {
+	for _, m := range f.running() {
+		before := m.robot.Node().Stats().Damaged
+		m.inventory()
+		found = found || m.robot.Node().Stats().Damaged != before
+	}
+	return found && f.broken == nil
 }
 
 func (f *fleet) runUntilQuiet() {
