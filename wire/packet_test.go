@@ -45,6 +45,10 @@ func items() (all [][2]string) {
 	add(wire.Reply{Prefix: 1, Verdict: wire.Took}.Append(nil), "1b 0100000000000000")
 	zero := strings.Repeat("00", 16)
 	add((&wire.Mail{Obs: wire.Observation{Addressed: true, LifetimeMS: 9}, Copies: 16}).Append(nil), "0c 10"+zero+"0000000000 01"+zero+"09 00")
+	add((&wire.Mail{Obs: wire.Observation{Addressed: true, LifetimeMS: 9}, Doubt: 300, After: 7}).Append(nil),
+		"3c 00 ac02 0700000000000000"+zero+"0000000000 01"+zero+"09 00")
+	add(wire.Offer{Prefix: 1, AgeMS: 2, Doubt: wire.Unbounded}.Append(nil), "1a 0100000000000000 02 00")
+	add(wire.Answer{Held: true, Prefix: 1, AgeMS: 2, Doubt: 5}.Append(nil), "cf 0100000000000000 02 05")
 	add(wire.Met{Recipient: 3}.Append(nil), "0d 03000000")
 	add(wire.Ask{Number: 1, Source: 5, Pos: 6}.Append(nil), "1e 05000000 0006")
 	add(wire.Answer{Number: 1, Held: true, Prefix: 1, AgeMS: 2}.Append(nil), "5f 0100000000000000 02")
@@ -161,4 +165,14 @@ func FuzzFrame(f *testing.F) {
 			_ = checkItems(frame.Packet.Items)
 		}
 	})
+}
+
+func TestAStampEndsTheHeader(t *testing.T) {
+	sent := wire.Frame{Tag: wire.TagPacket, Packet: wire.Packet{Stamped: true, Stamp: wire.StampOf(wire.StampWrap + 0x54321*64), Items: []byte{0x0d, 3, 0, 0, 0}}}
+	frame := sent.Append(nil)
+	equal(t, hex.EncodeToString(frame[wire.HeaderLen:]), "001032540d03000000")
+	var got wire.Frame
+	equal(t, got.Parse(frame), nil)
+	equal(t, got.Packet.Stamp, 0x54321)
+	equal(t, got.Packet.Len(), len(frame)-wire.HeaderLen)
 }

@@ -58,3 +58,65 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 		}
 	})
 }
+
+func TestTrimmedIsSeenLessHeldLessUnseen(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := table.Size{Max: 200, Fixed: true}
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: 200}, Rules{Settings: noRules})
+		var source Slot
+		var trimmed [100]bool
+		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 999), 50, 400).Draw(t, "steps") {
+			o := wire.Observation{Seq: n % 100}
+			id := o.ID()
+			switch s := x.Find(&id); {
+			case n >= 950 && source != 0:
+				x.Unsee(source, wire.Range{Lo: o.Seq, End: o.Seq + 10})
+				clear(trimmed[o.Seq:min(o.Seq+10, 100)])
+			case s == 0:
+				source, trimmed[o.Seq] = x.At(x.Add(&o, &id, store.Key(i+1), Birth{})).Source, false
+			case n >= 500:
+				x.Remove(s)
+				trimmed[o.Seq] = true
+			}
+		}
+		var got [100]bool
+		for run, ok := x.NextTrimmed(source, 0); ok; run, ok = x.NextTrimmed(source, run.End) {
+			for pos := run.Lo; pos < run.End; pos++ {
+				got[pos] = true
+			}
+		}
+		if got != trimmed {
+			t.Fatalf("got %v, want %v", got, trimmed)
+		}
+	})
+}
+
+func TestFamiliesEmptyWithTheirTopics(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := table.Size{Max: 40, Fixed: true}
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: 8, LeastBytes: 1}, Rules{
+			Settings: noRules, LikelyBorn: func(s Slot) int64 { return int64(s) },
+		})
+		for i, topic := range rapid.SliceOfN(rapid.StringMatching(`[ab/]{0,7}`), 1, 200).Draw(t, "topics") {
+			o := wire.Observation{Seq: uint64(i%2)<<wire.LaneShift | uint64(i), Topic: []byte(topic), Payload: make([]byte, i)}
+			if !x.HasRoom(&o, false) {
+				x.Remove(x.Oldest())
+			}
+			id := o.ID()
+			x.Add(&o, &id, store.Key(i+1), Birth{Tick: int64(i * 7 % 13)})
+			history := 0
+			for s := x.NextTopic(nil, 0); s != 0; s = x.NextTopic(nil, s) {
+				history += int(x.Topic(s).Count) - 1 // all are of one observer
+			}
+			if largest, _ := x.Largest(); (largest != 0) != (history > 0) || int(x.families.At(allTopics).history) != history {
+				t.Fatalf("the largest is %d, with %d facts of history", largest, history)
+			}
+		}
+		for x.Len() > 0 {
+			x.Remove(x.Oldest())
+		}
+		if facts, _ := x.Weight(); facts != 0 || x.Bytes() != 0 || x.families.Len() != 1 {
+			t.Fatalf("%d families are left, which weigh %d", x.families.Len(), facts)
+		}
+	})
+}
