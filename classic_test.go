@@ -164,5 +164,5 @@ func TestASilentPeerGetsThreeHellosThenSummaries(t *testing.T) {
 			tags += fmt.Sprintf("%02d ", e.Frame[1])
 		}
 	}
-	equal(t, tags, "64 64 64 00 ")
+	equal(t, tags, "65 65 65 00 ")
 }

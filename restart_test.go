@@ -3,6 +3,7 @@ package tines_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/must"
@@ -115,4 +116,37 @@ func TestExactlyWhatWasTrimmedStaysAwayAfterARestart(t *testing.T) {
 	meet(writer, r)
 	equal(t, r.Stats().Stored, 1)
 	equal(t, r.Has(finds[1234]), true)
+}
+
+func TestAnOrderFromAnEarlierRunIsCancelledOnlyOnTheRecipientsWord(t *testing.T) {
+	backup := tines.Config{Store: tines.NewMemStore()}
+	order := must.Get(newRobot(t, 1, backup).ObserveTo(0, tines.NodeID{2}, time.Hour, []byte("task"), nil))
+	original, r := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{})
+	equal(t, must.Get(original.ObserveTo(0, r.ID(), time.Hour, []byte("task"), nil)), order)
+	meet(original, r)
+	backup.FirstSeq = 2 << 32
+	restored := newRobot(t, 1, backup)
+	must.Do(restored.Cancel(0, order))
+	equal(t, restored.state(order), tines.MailCancelling)
+	meet(restored, r)
+	equal(t, restored.state(order), tines.MailTooLate)
+}
+
+func TestARobotInRangeIsToldOfItsOwnLostFacts(t *testing.T) {
+	first, ferry, base := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{}), newRobot(t, 3, tines.Config{})
+	lost := first.observe("door", "open")
+	meet(first, ferry)
+	second := newRobot(t, 1, tines.Config{FirstSeq: 2 << 32})
+	join(second, base)
+	converse(second, base, 50)
+	join(ferry, base)
+	for range 20 {
+		for _, e := range base.talk() {
+			map[tines.Addr]*robot{1: second, 2: ferry}[e.Addr].event(tines.LinkFrame, 3, e.Frame)
+		}
+		relay(second, base)
+		relay(ferry, base)
+		base.now, second.now, ferry.now = base.now+100, second.now+100, ferry.now+100
+	}
+	equal(t, second.Has(lost), true)
 }

@@ -98,3 +98,15 @@ func TestARareTopicGoesAheadOfChatterThatOverflowsTheQueue(t *testing.T) {
 		equal(t, held && fact.Cursor < 20, true)
 	}
 }
+
+func TestChatterByMailLeavesRoomForOrders(t *testing.T) {
+	r := newRobot(t, 1, tines.Config{MaxFacts: 1000})
+	for i := range 1200 {
+		_, _ = r.ObserveTo(0, tines.NodeID{2}, time.Hour, fmt.Append(nil, "telemetry/", i%300), nil) // the last are refused
+	}
+	equal(t, r.Stats().Refused > 200, true)
+	for range 20 {
+		must.Get(r.ObserveTo(0, tines.NodeID{2}, time.Hour, []byte("task/stop"), nil))
+		r.observe("alarm", "")
+	}
+}

@@ -31,7 +31,7 @@ const (
 const (
 	// Malformed frames do not decode.
 	Malformed = exchange.Malformed
-	// VersionMismatch frames are not wire v1.
+	// VersionMismatch frames are not wire v1, or are packets of the first release.
 	VersionMismatch = exchange.VersionMismatch
 	// IdentityChanged frames name another sender than the contact's first did.
 	IdentityChanged = exchange.IdentityChanged

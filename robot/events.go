@@ -6,6 +6,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/wire"
 )
 
 const (
@@ -42,6 +43,10 @@ func (r *Robot) takeEvents(now tines.Tick) {
 			switch e.Reason {
 			case tines.OwnID:
 				r.health.ownID.note(now)
+			case tines.VersionMismatch:
+				if e.Version == wire.Version {
+					r.health.oldPeer.note(now)
+				}
 			case tines.Untrusted:
 				r.health.untrusted.note(now)
 			}

@@ -21,10 +21,10 @@ const (
 
 // health is the evidence from which problems are named.
 type health struct {
-	ownID, fork, fault, untrusted sighting
-	forks, damaged                uint64
-	faultErr                      error
-	downtimeUnknown               bool
+	ownID, fork, fault, untrusted, oldPeer sighting
+	forks, damaged                         uint64
+	faultErr                               error
+	downtimeUnknown                        bool
 	// current is the problems, links' too, at the last review.
 	current []client.Problem
 }
@@ -54,7 +54,7 @@ func (r *Robot) noteFault(now tines.Tick, err error) {
 }
 
 func (r *Robot) problems(now tines.Tick) []client.Problem {
-	return slices.Concat(r.diskProblems(now), r.storeProblems(), r.identityProblems(now), r.trustProblems(now))
+	return slices.Concat(r.diskProblems(now), r.storeProblems(), r.identityProblems(now), r.peerProblems(now))
 }
 
 func problem(code, next, format string, args ...any) client.Problem {
@@ -109,10 +109,6 @@ func (r *Robot) storeProblems() []client.Problem {
 
 func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 	h := &r.health
-	if forks := r.node.Stats().Forks; forks != h.forks {
-		h.forks = forks
-		h.fork.note(now)
-	}
 	if h.fork.within(now, forkMemory) {
 		all = append(all, problem("log_copied", "nothing, if it was restored; if the other copy still runs, twin_id will say so",
 			"the fleet has facts under this robot's id that this log never wrote, so it was restored or cloned; it has moved to a new incarnation"))
@@ -137,7 +133,11 @@ func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 	return all
 }
 
-func (r *Robot) trustProblems(now tines.Tick) (all []client.Problem) {
+func (r *Robot) peerProblems(now tines.Tick) (all []client.Problem) {
+	if r.health.oldPeer.within(now, 2*faultMemory) {
+		all = append(all, problem("old_peer", "upgrade it; it loses nothing meanwhile",
+			"a robot in range runs the first release of tines, which cannot exchange facts with this one"))
+	}
 	if r.health.untrusted.within(now, faultMemory) {
 		all = append(all, problem("bad_signature", `if they are genuine, give every robot the same "signers"`,
 			"a peer sent facts that no listed signer signed, and they were refused"))
@@ -147,6 +147,16 @@ func (r *Robot) trustProblems(now tines.Tick) (all []client.Problem) {
 			"%d stored facts are hidden, because no listed signer signed them", hidden))
 	}
 	return all
+}
+
+// noticeFork tells of a fork at once, while the robot that showed it is still in range.
+func (r *Robot) noticeFork(now tines.Tick) {
+	if forks := r.node.Stats().Forks; forks != r.health.forks {
+		r.health.forks = forks
+		r.health.fork.note(now)
+		r.reviewProblems(now)
+		_ = r.writeCard(now, r.self.card) // or else the next tidy does
+	}
 }
 
 // reviewProblems logs each problem as it comes and goes.

@@ -24,20 +24,21 @@ func (a *ration) allows(r *store.Record, room int64) bool {
 		*a = ration{reserve: room, taken: map[string]int64{}, members: map[string]int64{}}
 	}
 	a.room = room
-	switch o := &r.Obs; {
-	case ledger.IsNote(r.Marks) || IsOwn(o.Topic) || ledger.KindOf(o) != ledger.Order:
+	name, kept := r.Obs.Topic, a.reserve/4
+	switch {
+	case ledger.IsNote(r.Marks) || IsOwn(name) || ledger.KindOf(&r.Obs) != ledger.Order:
 		return true
-	case o.Addressed:
-		return room > a.reserve/16
+	case r.Obs.Addressed: // mail is a family apart, with more of the room
+		name, kept = append([]byte(OwnPrefix), name...), a.reserve/16
 	}
-	topic, families := string(r.Obs.Topic), familiesOf(r.Obs.Topic)
+	topic, families := string(name), familiesOf(name)
 	taken := a.taken[topic] + int64(r.Obs.Len())
 	// The load is what would be taken if every family, and every member of each, took as much.
 	load := taken
 	for _, family := range families {
 		load = min(load*max(a.members[family], 1), room)
 	}
-	if load > room/2 || room < a.reserve/4 {
+	if load > room/2 || room < kept {
 		return false
 	}
 	for i, isNew := len(families)-1, a.taken[topic] == 0; i >= 0 && isNew; i-- {

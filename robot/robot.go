@@ -143,6 +143,7 @@ func (r *Robot) Poll(now tines.Tick) {
 	_, err := r.node.Poll(now)
 	r.noteFault(now, err)
 	r.takeEvents(now)
+	r.noticeFork(now)
 	if r.trust.newKey {
 		r.trust.newKey = false
 		r.noteFault(now, r.node.ReviewNotices(now))

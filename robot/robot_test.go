@@ -114,3 +114,12 @@ func TestALogWithNoMemoIsReadFromACursor(t *testing.T) {
 		t.Errorf("got %d facts", len(got))
 	}
 }
+
+func TestAPeerOfTheFirstReleaseIsAProblem(t *testing.T) {
+	heard := frames{append(wire.AppendHeader(nil, 64, &tines.NodeID{1}), 0)}
+	r := must.Get(New(0, someConfig(), Host{Log: openLog(t, memdisk.New(32<<20)), Transport: &heard}))
+	r.Poll(0)
+	if problems := r.Status(0, noPause).Problems; len(problems) != 1 || problems[0].Code != "old_peer" {
+		t.Errorf("got %v", problems)
+	}
+}

@@ -3,7 +3,6 @@ package robot
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/tines/tines"
@@ -98,9 +97,7 @@ func (r *Robot) hear(now tines.Tick, f *tines.Fact) {
 	m, at := r.roster.get(f.Observer), momentOf(now, ageOf(f))
 	if !f.Uncertain {
 		m.noteLife(f, at.tick)
-		if m.hasTwin(now) && !slices.Contains(r.roster.twins, m) && len(r.roster.twins) < maxTwins {
-			r.roster.twins = append(r.roster.twins, m)
-		}
+		r.roster.lookForTwin(now, m)
 	}
 	later := at.tick > m.heard.tick
 	if wire.Lane(f.Seq) == wire.Lane(m.heardSeq) {

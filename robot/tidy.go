@@ -23,6 +23,8 @@ func (r *Robot) Tidy(now tines.Tick) (more bool) {
 	switch r.tidying {
 	case hearing:
 		if !r.hearSlice(now) {
+			r.notePeers()
+			r.notePeersAlive(now)
 			r.learnDowntime(now)
 			r.tidying = trimming
 		}
@@ -34,7 +36,6 @@ func (r *Robot) Tidy(now tines.Tick) (more bool) {
 		r.seekDamage()
 		r.dropLapsedBookmark(now)
 		r.noteRun()
-		r.notePeers()
 		r.reviewProblems(now)
 		r.introduce(now)
 		r.noteFault(now, r.node.Checkpoint(now))

@@ -69,6 +69,33 @@ func (m *member) hasTwin(now tines.Tick) bool {
 	return false
 }
 
+func (r *roster) lookForTwin(now tines.Tick, m *member) {
+	if m.hasTwin(now) && !slices.Contains(r.twins, m) && len(r.twins) < maxTwins {
+		r.twins = append(r.twins, m)
+	}
+}
+
+// notePeersAlive counts being in range as a sign of life. Once a peer is in sync and every
+// fact has been heard, its run is the last that began, unless it has a twin.
+func (r *Robot) notePeersAlive(now tines.Tick) {
+	for _, p := range r.roster.peers {
+		m := r.roster.members[p.ID]
+		if !p.InSync || p.Classic || m == nil {
+			continue
+		}
+		var last *life
+		for i := range m.lives {
+			if l := &m.lives[i]; l.hasBegun && (last == nil || l.began > last.began) {
+				last = l
+			}
+		}
+		if last != nil && last.wrote(wire.Pos(m.heardSeq)) {
+			last.end = max(last.end, int64(p.LastHeard))
+			r.roster.lookForTwin(now, m)
+		}
+	}
+}
+
 // twins returns the robots that have one, which may include this one.
 func (r *Robot) twins(now tines.Tick) []*member {
 	me := r.roster.get(r.cfg.ID)

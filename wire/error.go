@@ -14,7 +14,7 @@ const (
 func (e Error) Error() string {
 	switch e {
 	case ErrVersion:
-		return "frame is not wire v1"
+		return "frame is of another version"
 	case ErrTooLarge:
 		return "too large: a topic holds 64 bytes and a payload 1024"
 	case ErrBadID:

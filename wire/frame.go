@@ -15,7 +15,9 @@ const (
 	TagObs     Tag = 1
 	TagFrag    Tag = 2
 	TagAck     Tag = 3
-	TagPacket  Tag = 64
+	TagPacket  Tag = 65
+	// tagOldPacket is the packet of the first release, whose ages leave out time in queues.
+	tagOldPacket Tag = 64
 )
 
 // Frame is one datagram. Only the body that Tag selects is meaningful.
@@ -62,6 +64,8 @@ func (f *Frame) Parse(b []byte) error {
 		f.Ack.read(&r)
 	case TagPacket:
 		f.Packet.read(&r)
+	case tagOldPacket:
+		return ErrVersion
 	default:
 		return ErrMalformed
 	}

@@ -75,9 +75,8 @@ func (p *peer) spread(s Slot, relayed bool) {
 		if l.Topic(e.Topic).Priority > 0 {
 			p.tellAt = min(p.tellAt, p.x.now+p.crowdDelay()/4)
 		}
-		if src := l.Source(e.Source); !src.Observer.Is(&p.id) || p.mode != modeFast {
-			p.agenda.Tell(src.Tag, e.Pos())
-		}
+		// Even its observer may lack it, after a restore.
+		p.agenda.Tell(l.Source(e.Source).Tag, e.Pos())
 		return
 	}
 	if p.queue.tickets.Room() <= p.queue.keptForRare() {

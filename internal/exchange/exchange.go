@@ -212,8 +212,8 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 			err = wire.CheckItems(f.Packet.Items, &x.item, &x.unpacker)
 		}
 	}
-	switch {
-	case err != nil && len(event.Frame) > 0 && event.Frame[0] != wire.Version:
+	switch cause, _ := errors.AsType[wire.Error](err); {
+	case cause == wire.ErrVersion:
 		x.drop(event.Addr, VersionMismatch, event.Frame[0])
 		return
 	case err != nil:

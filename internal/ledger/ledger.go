@@ -101,7 +101,8 @@ type Ledger struct {
 	trimming trimming
 
 	nextFact, nextMail uint64
-	lastKey            store.Key
+	// openKey is what lastKey was when the store had been read.
+	lastKey, openKey store.Key
 	// full says that the store refused a record and has not taken one since.
 	full bool
 	// refusedAt is the most that was held when a peer's fact was refused.

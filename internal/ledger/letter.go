@@ -25,9 +25,9 @@ type Letter struct {
 	Changed Mark
 
 	// hidden says that it has been held back in this run.
-	hidden   bool
-	flags    uint16
-	lifetime int64
+	hidden        bool
+	flags, family uint16
+	lifetime      int64
 	// About is, for a notice, the prefix of its order's id, and for an order to this
 	// node, a hash of its sender and topic.
 	About uint64
@@ -43,7 +43,8 @@ type letters struct {
 	pool                  table.Pool[Letter]
 	byKey, byAbout, byDue table.Tree
 	// inbox is the orders for this node, by About and then as they were written.
-	inbox table.Tree
+	inbox    table.Tree
+	families mailFamilies
 	// outgoing is the letters that are on their way to another node, and spent
 	// those that nobody needs any longer.
 	outgoing, spent table.Set
@@ -84,6 +85,8 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 	if letter.Kind == Order {
 		letter.Thread = uint32(wire.Mix(uint64(l.At(entry).Name())^uint64(wire.RecipientOf(&o.To))<<32)) | 1
 	}
+	letter.family = mailFamily(o.Topic)
+	l.mail.families.add(letter.family, l.Weigh(int(l.At(entry).Bytes)))
 	l.At(entry).Letter = s
 	l.mail.byKey.Insert(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
@@ -99,6 +102,7 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 func (l *Ledger) removeLetter(s Slot) {
 	letter := l.Letter(s)
 	l.schedule(s, notDue)
+	l.mail.families.add(letter.family, -l.Weigh(int(l.At(letter.Entry).Bytes)))
 	l.mail.byKey.Remove(keyOrder{&l.mail}, s)
 	if letter.Kind != Order {
 		l.mail.byAbout.Remove(aboutOrder{&l.mail}, s)

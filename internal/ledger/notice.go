@@ -116,7 +116,8 @@ func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
 	flags := uint16(flagCancelling)
 	switch {
 	case letter.flags&(flagCancelling|flagDelivered) != 0:
-	case letter.flags&flagSent == 0:
+	// A store that was restored, or damaged, may have forgotten that an earlier run sent it.
+	case letter.flags&(flagSent|flagEchoed) == 0 && l.At(letter.Entry).Key > l.openKey:
 		flags |= flagCancelled
 	case !l.Classic && !l.expired(now, letter):
 		if outcome := l.notify(now, Cancel, &l.At(letter.Entry).ID, &letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {

@@ -52,6 +52,7 @@ func (l *Ledger) Open() error {
 			}
 		}
 	}
+	l.openKey = l.lastKey
 	if forked {
 		l.moveLane(0)
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/tines/tines/internal/index"
@@ -14,27 +15,27 @@ import (
 const headroom = 16
 
 // free returns the weight that fits within the bounds, for records of so many bytes.
-func (l *Ledger) free(bytes int) int64 {
+func (l *Ledger) free(size int) int64 {
 	records := int64(math.MaxInt32)
 	if l.MaxFacts > 0 {
 		records = int64(l.MaxFacts - l.Len())
 	}
 	if l.MaxBytes > 0 {
-		records = min(records, (l.MaxBytes-l.Bytes())/int64(bytes))
+		records = min(records, (l.MaxBytes-l.Bytes())/int64(size))
 	}
-	return max(records, 0) * l.Weigh(bytes)
+	return max(records, 0) * l.Weigh(size)
 }
 
 // makeRoom evicts what it may for o, and reports whether o is then within the bounds.
 func (l *Ledger) makeRoom(now wire.Tick, o *wire.Observation) bool {
-	bytes := index.BytesOf(o)
+	size := index.BytesOf(o)
 	facts, mail := l.Weight()
-	if l.free(bytes)*headroom <= facts+mail && !l.mayTakeRoom(o, bytes) {
+	if l.free(size)*headroom <= facts+mail && !l.mayTakeRoom(o, size) {
 		return false
 	}
 	// A store that is over its bound, which may have been lowered, comes down by degrees.
 	const mostAtOnce = 64
-	for evicted := 0; l.free(bytes) == 0 && evicted < mostAtOnce; evicted++ {
+	for evicted := 0; l.free(size) == 0 && evicted < mostAtOnce; evicted++ {
 		if !l.evict(now, o) {
 			return false
 		}
@@ -42,14 +43,14 @@ func (l *Ledger) makeRoom(now wire.Tick, o *wire.Observation) bool {
 	return true
 }
 
-func (l *Ledger) mayTakeRoom(o *wire.Observation, bytes int) bool {
+func (l *Ledger) mayTakeRoom(o *wire.Observation, size int) bool {
 	if KindOf(o) != Order || l.supersededBy(o) != 0 {
 		return true
 	}
 	facts, mail := l.Weight()
-	load, weight := l.loadOf(o), l.Weigh(bytes)
+	load, weight := l.loadOf(o), l.Weigh(size)
 	_, history := l.victimFor(o)
-	spare := l.free(bytes) + int64(history+l.mail.spent.Len())*weight
+	spare := l.free(size) + int64(history+l.mail.spent.Len())*weight
 	return min(load, facts+mail) <= headroom*spare
 }
 
@@ -66,12 +67,11 @@ func (l *Ledger) supersededBy(o *wire.Observation) Slot {
 }
 
 func (l *Ledger) loadOf(o *wire.Observation) int64 {
-	_, mail := l.Weight()
 	switch weight := l.Weigh(index.BytesOf(o)); {
 	case KindOf(o) != Order:
 		return 0
 	case o.Addressed:
-		return mail + weight
+		return l.mail.families.weightOf(mailFamily(o.Topic)) + weight
 	default:
 		return l.LoadWith(o.Topic, weight)
 	}
@@ -130,4 +130,24 @@ func (l *Ledger) RetryRefused() {
 	l.refusedAt = 0
 	l.RetryFull()
 	l.Listener.Missing()
+}
+
+// mailFamilies weighs the orders under each first segment, in two counters that others
+// may share. The lesser is near the truth for a small family beside a large one.
+type mailFamilies [2][32]uint32
+
+func mailFamily(topic []byte) uint16 {
+	if slash := bytes.IndexByte(topic, '/'); slash >= 0 {
+		topic = topic[:slash]
+	}
+	return uint16(index.HashTopic(topic))
+}
+
+func (f *mailFamilies) add(family uint16, weight int64) {
+	f[0][family%32] += uint32(weight)
+	f[1][family>>8%32] += uint32(weight)
+}
+
+func (f *mailFamilies) weightOf(family uint16) int64 {
+	return int64(min(f[0][family%32], f[1][family>>8%32]))
 }
