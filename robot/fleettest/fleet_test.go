@@ -52,11 +52,15 @@ func TestRandomScripts(t *testing.T) {
 		}
 		found[broken.rule]++
 		failed++
+		t.Errorf("seed %d: %v", first+played, broken)
 		if found[broken.rule] > 1 {
-			t.Errorf("seed %d: %v", first+played, broken)
 			continue // shrinking is slow, and one of a kind shows a cause
 		}
+		deadline := time.Now().Add(time.Minute)
 		s = s.shrink(func(shorter script) bool {
+			if time.Now().After(deadline) {
+				return false
+			}
 			again, _ := play(t, shorter, false)
 			if again == nil || again.rule != broken.rule {
 				return false
@@ -64,7 +68,7 @@ func TestRandomScripts(t *testing.T) {
 			broken = again
 			return true
 		})
-		t.Errorf("seed %d: %v\n%v", first+played, broken, s)
+		t.Logf("in short, %v\n%v", broken, s)
 	}
 	t.Logf("%d scripts from seed %d, %.0f days of virtual time; broken: %v", played, first, virtual.Hours()/24, found)
 }
