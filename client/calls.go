@@ -115,7 +115,8 @@ type Query struct {
 // Watch calls each with facts in the order of their arrival, until ctx ends or
 // something fails. The first call comes at once, perhaps with no facts. To carry
 // on later, set Query.After to the cursor of the last batch. A reader of orders
-// keeps a Place instead.
+// keeps a Place instead. Ages include the time that a batch waited to be read, and
+// an order that lapsed meanwhile is treated as in Batch.All.
 func (c *Client) Watch(ctx context.Context, q Query, each func(Batch) error) error {
 	return c.stream(ctx, q, false, each)
 }
@@ -128,11 +129,20 @@ func (c *Client) List(ctx context.Context, q Query, each func(Batch) error) erro
 func (c *Client) stream(ctx context.Context, q Query, once bool, each func(Batch) error) error {
 	req := reading(KindWatch, q.Topic, q.Filter)
 	req.After, req.FromNow, req.Once = q.After, q.FromNow, once
+	asked, first, sameClock := BootMS(), true, false
 	return c.exchange(ctx, &req, func(body []byte) (bool, error) {
-		var batch Batch
+		batch := Batch{selection: q.Select}
 		if err := json.Unmarshal(body, &batch); err != nil {
 			return false, err
 		}
+		if first {
+			// An answer from before the question is by another clock, as through a forwarded socket.
+			first, sameClock = false, batch.BootMS >= asked
+		}
+		if !sameClock {
+			batch.BootMS = 0
+		}
+		batch.advance(BootMS())
 		return once && batch.CaughtUp, each(batch)
 	})
 }

@@ -1,12 +1,16 @@
 package client
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"iter"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // RememberedOrders is how many of its latest orders a Place will not give again.
@@ -22,8 +26,8 @@ type Place struct {
 	orders []uint64
 }
 
-// Take moves past a batch, and returns its facts less the orders already given.
-func (p *Place) Take(b Batch) []Fact {
+// Take moves past a batch at once. It returns the batch's All, less the orders already given.
+func (p *Place) Take(b Batch) iter.Seq2[int, Fact] {
 	orders := slices.Clip(p.orders) // so that append leaves any copy of p alone
 	fresh := make([]Fact, 0, len(b.Facts))
 	for _, f := range b.Facts {
@@ -38,39 +42,52 @@ func (p *Place) Take(b Batch) []Fact {
 	}
 	p.Cursor = b.Cursor
 	p.orders = orders[max(0, len(orders)-RememberedOrders):]
-	return fresh
+	b.Facts = fresh
+	return b.All()
 }
 
-// MarshalText writes the cursor, then 16 hex digits for each order, with spaces between.
-func (p Place) MarshalText() ([]byte, error) { return p.text(), nil }
+// MarshalText writes the cursor, a checksum and the orders, as docs/socket.md describes.
+func (p Place) MarshalText() ([]byte, error) { return slices.Concat(p.text()), nil }
 
-func (p Place) text() []byte {
-	text := []byte(p.Cursor.String())
+// text returns the cursor with the checksum, and then the orders. The leading
+// zero tells the start of such a text from a bare cursor.
+func (p Place) text() (head, orders []byte) {
 	var start [8]byte
 	for _, id := range p.orders {
 		binary.BigEndian.PutUint64(start[:], id)
-		text = hex.AppendEncode(append(text, ' '), start[:])
+		orders = hex.AppendEncode(append(orders, ' '), start[:])
 	}
-	return text
+	cursor := []byte("0" + p.Cursor.String())
+	return fmt.Appendf(cursor, " %08x", crc32.ChecksumIEEE(slices.Concat(cursor, orders))), orders
 }
+
+// bareCursor matches a cursor alone, or nothing. A 0 with no line end may be all that is left of a Place.
+var bareCursor = regexp.MustCompile(`^\s*([1-9][0-9]*|0\r?\n)?\s*$`)
+
+var errDamagedPlace = errors.New("the saved place is damaged or cut short; delete it to start from the beginning")
 
 // UnmarshalText also reads a bare cursor, and takes blank text as the beginning.
 func (p *Place) UnmarshalText(text []byte) error {
-	words := bytes.Fields(bytes.TrimPrefix(text, []byte("\ufeff")))
+	saved := strings.TrimPrefix(string(text), "\ufeff")
+	words := strings.Fields(saved)
 	if len(words) == 0 {
 		*p = Place{}
 		return nil
 	}
 	var read Place
-	if err := read.Cursor.UnmarshalText(words[0]); err != nil {
-		return err
+	if read.Cursor.UnmarshalText([]byte(words[0])) != nil {
+		return errDamagedPlace
 	}
-	for _, word := range words[1:] {
-		id, err := strconv.ParseUint(string(word), 16, 64)
-		if err != nil || len(word) != 16 {
-			return fmt.Errorf("%.40q, after the cursor, is not the start of an order's id", word)
+	for _, word := range words[min(2, len(words)):] {
+		id, err := strconv.ParseUint(word, 16, 64)
+		if err != nil {
+			return errDamagedPlace
 		}
 		read.orders = append(read.orders, id)
+	}
+	whole := string(slices.Concat(read.text()))
+	if !strings.EqualFold(strings.Join(words, " "), whole) && !bareCursor.MatchString(saved) {
+		return errDamagedPlace
 	}
 	*p = read
 	return nil

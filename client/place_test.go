@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tines/tines/client"
@@ -61,10 +62,30 @@ func TestCopiesOfAPlaceAreIndependent(t *testing.T) {
 	}
 }
 
+// savedPlace is in the Python client's tests too.
+const savedPlace = "042 19ade1f2 00000000000000ab"
+
+func TestADamagedCursorFileIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cursor")
+	for i := 1; i < len(savedPlace); i++ {
+		flipped := []byte(savedPlace)
+		flipped[i] ^= 1
+		for _, text := range []string{savedPlace[:i], string(flipped)} {
+			must.Do(os.WriteFile(path, []byte(text), 0o600))
+			_, err := client.LoadPlace(path)
+			if err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), "delete it") {
+				t.Errorf("%q: %v", text, err)
+			}
+		}
+	}
+}
+
 func TestPlaceAsText(t *testing.T) {
+	const beginning, bare = "00 b84614a0", "042 a8d79ef5"
 	for text, want := range map[string]string{
-		"": "0", " \n": "0", "42\n": "42", "\ufeff42\r\n": "42", "42\n00000000000000AB\n": "42 00000000000000ab",
-		"soon": "", "-1": "", "42 43": "", "42 zzzzzzzzzzzzzzzz": "",
+		"": beginning, " \n": beginning, "0\n": beginning, "42": bare, "42\n": bare, "\ufeff42\r\n": bare,
+		savedPlace: savedPlace, strings.ToUpper(savedPlace) + "\r\n": savedPlace,
+		"soon": "", "-1": "", "42 43": "", "42 00000000000000ab": "", "\x00\x00": "", bare + " zzzzzzzzzzzzzzzz": "",
 	} {
 		var place client.Place
 		got := ""

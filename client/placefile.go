@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/tines/tines/internal/smallfile"
 )
@@ -28,14 +29,14 @@ func (p Place) Save(path string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	text := append(p.text(), '\n')
-	cursor := len(p.Cursor.String())
+	head, orders := p.text()
+	text := slices.Concat(head, orders, []byte("\n"))
 	switch {
 	case bytes.Equal(old, text):
 		return nil
-	case len(old) == len(text) && bytes.Equal(old[cursor:], text[cursor:]):
-		// Only the cursor has moved. It lies in one sector, which a disk writes whole.
-		return overwrite(path, text[:cursor])
+	case len(old) == len(text) && bytes.Equal(old[len(head):], text[len(head):]):
+		// Only the cursor has moved. It and the checksum lie in one sector, which a disk writes whole.
+		return overwrite(path, head)
 	}
 	return smallfile.Replace(path, text)
 }

@@ -140,15 +140,6 @@ const (
 	TooLate     State = "too_late"
 )
 
-// Batch is one response of a Watch.
-type Batch struct {
-	Facts []Fact `json:"facts"`
-	// Cursor is where to resume once Facts have been dealt with.
-	Cursor Cursor `json:"cursor"`
-	// CaughtUp says that the stream has no more for now.
-	CaughtUp bool `json:"caught_up"`
-}
-
 // Events is what has happened since any client last asked.
 type Events struct {
 	// Events are broadcasts that a peer confirmed.

@@ -151,6 +151,22 @@ func TestAnOrderThatWasHeldBackIsPublishedOnce(t *testing.T) {
 	b.bridge().expect(inbox, once...)
 }
 
+func TestAnOrderThatLapsesBehindAnotherIsNotPublished(t *testing.T) {
+	t.Parallel()
+	a := newRobot(t, "a").start()
+	inbox := a.subscriber("/tines/mail/inbox", stringType)
+	inbox.delay = 1100 * time.Millisecond
+	letter := func(text string, lifetime time.Duration) client.Draft {
+		return client.Letter("a", lifetime, []byte("task"), []byte(text))
+	}
+	_, err := a.Client.Write(t.Context(), letter("first", time.Hour), letter("brief", time.Second), letter("last", time.Hour))
+	a.check(err)
+	a.bridge().awaitText(inbox, "last")
+	if got := inbox.got(); len(got) != 2 {
+		t.Fatalf("published %q", got)
+	}
+}
+
 // copyOut returns the facts that a bridge stores for some messages.
 func copyOut(t *testing.T, share ros2.Share, typ ros2.Type, text string) (schema, message client.Fact) {
 	r := newRobot(t, "a", share).start().bridge()

@@ -313,9 +313,10 @@ func (d *delivery) pass(s *stream, f *client.Fact) bool {
 		cdr = encodeMail(f)
 	}
 	next := s.place
-	fresh := next.Take(client.Batch{Facts: []client.Fact{*f}, Cursor: f.Cursor})
-	if len(fresh) > 0 && len(cdr) >= msg.HeaderSize && !d.write(s, cdr) {
-		return false
+	for range next.Take(client.Batch{Facts: []client.Fact{*f}, Cursor: f.Cursor}) {
+		if len(cdr) >= msg.HeaderSize && !d.write(s, cdr) {
+			return false
+		}
 	}
 	s.place, s.published, s.unsaved = next, f.ID, true
 	return true
@@ -325,8 +326,8 @@ func (d *delivery) pass(s *stream, f *client.Fact) bool {
 func (d *delivery) catchUp(ctx context.Context, s *stream) error {
 	paused, began := errors.New("paused"), time.Now()
 	err := d.service.List(ctx, s.rest(), func(b client.Batch) error {
-		for i := range b.Facts {
-			if !d.pass(s, &b.Facts[i]) {
+		for _, f := range b.All() { // an order may lapse while those before it are written
+			if !d.pass(s, &f) {
 				return paused
 			}
 		}

@@ -47,6 +47,8 @@ type endpoint struct {
 	// messages is what it has published or received.
 	messages []ros2.Sample
 	stuck    bool
+	// delay is how long it holds up each write.
+	delay time.Duration
 }
 
 func (g *graph) locked(do func()) {
@@ -171,6 +173,7 @@ func (w *writer) Write(cdr []byte) error {
 		} else if e.stuck {
 			return errors.New("timeout")
 		}
+		time.Sleep(e.delay)
 		e.messages = append(e.messages, ros2.Sample{CDR: bytes.Clone(cdr)})
 	}
 	return nil

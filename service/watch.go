@@ -33,7 +33,9 @@ func (c *session) watch(req *client.Request) (err error) {
 		var batch client.Batch
 		facts := spareFacts.Get().(*[]client.Fact)
 		c.withRobot(func(now tines.Tick) {
+			asOf := client.BootMS() // the machine's clock, which clients can read too
 			batch, err = reader.Next(now, *facts)
+			batch.BootMS = asOf
 			if batch.CaughtUp {
 				reader.Wait(news.raise)
 			}

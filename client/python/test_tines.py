@@ -1,6 +1,8 @@
 """Tests against real services. `go test ./client/python` builds the command and runs them."""
 
+import json
 import os
+import socket
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,15 @@ import tines
 from harness import Service, eventually, free_address
 
 STRANGER = "ab" * 16
+
+
+def answer(listener: socket.socket, responses: list) -> None:
+    """Stands in for the service, for one Watch."""
+    with listener.accept()[0] as connection:
+        connection.recv(4096)
+        for response in responses:
+            body = json.dumps({"kind": "Watch", "cursor": "9", **response}).encode()
+            connection.sendall(len(body).to_bytes(4, "little") + body)
 
 
 class ClientTest(unittest.TestCase):
@@ -117,7 +128,7 @@ class ClientTest(unittest.TestCase):
         place = tines.Place(str(place) + "\r\n")
         self.assertEqual(list(base.inbox(after=place.cursor, follow=False)), [])
         self.assertFalse(place.take(order._replace(cursor="7")))
-        self.assertEqual(str(place), "7 " + order.id[:16])
+        self.assertEqual(tines.Place(str(place)).cursor, "7")
         self.assertTrue(place.take(order._replace(state=None)))
 
     def test_a_place_is_bounded_and_reads_a_bare_cursor(self):
@@ -129,6 +140,39 @@ class ClientTest(unittest.TestCase):
         self.assertTrue(all(map(place.take, orders)))
         self.assertEqual([place.take(orders[1]), place.take(orders[0])], [False, True])
         self.assertRaises(ValueError, tines.Place, "42 43")
+
+    def test_a_damaged_place_is_refused(self):
+        text = "042 19ade1f2 00000000000000ab"  # as the Go client writes it
+        for saved in text, "\ufeff" + text.upper() + "\r\n":
+            self.assertEqual(str(tines.Place(saved)), text)
+        self.assertEqual([tines.Place(bare).cursor for bare in ("", "0\n", "42", "42\r\n")], ["0", "0", "42", "42"])
+        for i in range(1, len(text)):
+            for damaged in text[:i], text[:i] + "7" + text[i + 1:]:
+                if damaged != text:
+                    self.assertRaisesRegex(ValueError, "delete it", tines.Place, damaged)
+
+    def test_an_order_that_lapses_while_the_reader_is_busy(self):
+        _, robot = self.serve()
+        ids = [robot.send("r1", "task", "", lifetime=seconds) for seconds in (600, 1, 600)]
+        with robot.inbox(follow=False) as inbox, robot.watch(select="mail", follow=False) as mail:
+            self.assertEqual(next(inbox).id, ids[0])
+            eventually(lambda: robot.message(ids[1]).age_ms > 1100)
+            self.assertEqual([(f.id, f.age_ms > 1000) for f in inbox], [(ids[2], True)])
+            self.assertEqual([f.state for f in mail], ["ready", "expired", "ready"])
+
+    def test_only_a_past_reading_of_this_clock_adds_to_an_age(self):
+        order = {"id": "", "observer": "", "topic": "", "payload": "", "seq": 1, "cursor": "5", "age_ms": 13, "lifetime_ms": 2000, "state": "ready"}
+        now = 100_000
+        for first, second, ages in [(now, now - 1987, [2000]), (now, now - 1988, []), (None, None, [13]), (now, now + 9000, [13]), (5, 6, [13])]:
+            with self.subTest(first=first, second=second), mock.patch("tines._boot_ms", return_value=now):
+                path = os.path.join(self.folder, f"{first}-{second}")
+                responses = [{"facts": [], "caught_up": False, "boot_ms": first}, {"facts": [order], "caught_up": True, "boot_ms": second}]
+                with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor(1) as pool:
+                    listener.bind(path)
+                    listener.listen()
+                    pool.submit(answer, listener, responses)
+                    inbox = tines.Client(path, timeout=30).inbox(follow=False)
+                    self.assertEqual(([f.age_ms for f in inbox], inbox.cursor), (ages, "9"))
 
     def test_mail_that_never_arrives(self):
         _, robot = self.serve()

@@ -22,6 +22,9 @@ import math
 import os
 import re
 import socket
+import sys
+import time
+import zlib
 from typing import Iterable, List, NamedTuple, Optional, Tuple, Union
 
 __all__ = ["Client", "Error", "Fact", "Place", "Stream", "Unavailable", "default_socket"]
@@ -31,6 +34,7 @@ Data = Union[str, bytes, bytearray, memoryview]
 _SYSTEM_SOCKET = "/run/tines/sock"
 _MAX_MESSAGE = 1 << 20
 _REMEMBERED_ORDERS = 4096
+_CLOCK_BOOTTIME = 7  # which module time names only from Python 3.7
 _DRAFT_OVERHEAD = 64  # the keys of one observation, or of a request
 
 
@@ -79,17 +83,23 @@ class Place:
 
     A cursor alone is not enough, since an order can arrive again after the log is wiped
     or restored. Save str(place). Place(text) reads that, a bare cursor, or "" for the beginning.
+    It raises ValueError if the text is damaged or cut short.
     """
 
     def __init__(self, text: str = ""):
-        cursor, *orders = text.lstrip("\ufeff").lower().split() or ["0"]
-        if not re.fullmatch("[0-9]+", cursor) or not all(re.fullmatch("[0-9a-f]{16}", id) for id in orders):
-            raise ValueError(f"{text[:40]!r} is not a saved place")
-        self.cursor = cursor
-        self._orders = collections.deque(orders, _REMEMBERED_ORDERS)
+        text = text.lstrip("\ufeff").lower()
+        words = text.split()
+        self.cursor = "".join(words[:1]).lstrip("0") or "0"
+        self._orders = collections.deque(words[2:], _REMEMBERED_ORDERS)
+        # A 0 with no line end may be all that is left of a place.
+        bare = re.fullmatch(r"([1-9][0-9]*|0\r?\n|)\s*", text.lstrip())
+        if not bare and words != str(self).split():
+            raise ValueError(f"the saved place {text[:40]!r} is damaged or cut short; delete it to start from the beginning")
 
     def __str__(self) -> str:
-        return " ".join([self.cursor, *self._orders])
+        cursor = "0" + self.cursor  # the zero tells the start of this text from a bare cursor
+        checksum = zlib.crc32(" ".join([cursor, *self._orders]).encode())
+        return " ".join([cursor, f"{checksum:08x}", *self._orders])
 
     def take(self, fact: Fact) -> bool:
         """Moves past a fact. False means an order that has been taken before."""
@@ -189,7 +199,8 @@ class Client:
             "Watch", **_match(topic, exact, prefix), after=after, from_now=from_now, once=not follow,
             observer=observer, latest=latest, select=select,
         )
-        return Stream(self._send(request), after, follow)
+        asked = _boot_ms()
+        return Stream(self._send(request), after, follow, select, asked)
 
     def inbox(
         self, topic: Data = "", *, after: Optional[str] = None, follow: bool = True, exact: bool = False, prefix: bool = False,
@@ -226,28 +237,33 @@ class Client:
 
 
 class Stream:
-    """An iterator of facts. cursor is where to resume after the last one that it gave."""
+    """An iterator of facts. cursor is where to resume after the last one that it gave.
 
-    def __init__(self, connection: "_Connection", after: Optional[str], follow: bool):
+    Each fact is as it stands when its turn comes. So an order that lapses while the reader is
+    busy is left out, or shows as "expired" in a selection that has mail in any state.
+    """
+
+    def __init__(self, connection: "_Connection", after: Optional[str], follow: bool, select: Optional[str], asked: int):
         self.cursor = after
         self._connection = connection
         self._follow = follow
+        self._live_only = not select or select == "inbox"
         # The first response comes at once. Reading it here fixes "now", and reports a bad request.
         self._receive()
+        # An answer from before the question is by another clock, as through a forwarded socket.
+        self._same_clock = self._as_of >= asked
 
     def __iter__(self) -> "Stream":
         return self
 
     def __next__(self) -> Fact:
-        while not self._pending:
-            self.cursor = self._end
-            if self._last:
-                self.close()
-                raise StopIteration
-            self._receive()
-        fact = _fact(self._pending.pop())
-        self.cursor = fact.cursor
-        return fact
+        while True:
+            fields = self._pop()
+            self.cursor = fields["cursor"]
+            if self._same_clock and self._as_of:
+                _age(fields, _boot_ms() - self._as_of)
+            if not (self._live_only and fields.get("state") == "expired"):
+                return _fact(fields)
 
     def __enter__(self) -> "Stream":
         return self
@@ -260,8 +276,18 @@ class Stream:
         self._pending, self._end, self._last = [], self.cursor, True
         self._connection.close()
 
+    def _pop(self) -> dict:
+        while not self._pending:
+            self.cursor = self._end
+            if self._last:
+                self.close()
+                raise StopIteration
+            self._receive()
+        return self._pending.pop()
+
     def _receive(self) -> None:
         batch = self._connection.receive()
+        self._as_of = batch.get("boot_ms") or 0
         self._pending, self._end = batch["facts"][::-1], batch["cursor"]
         self._last = batch["caught_up"] and not self._follow
         if not self._pending:
@@ -346,6 +372,18 @@ def _batches(facts: Iterable[Tuple[Data, Data]]):
         size += cost
     if batch:
         yield batch
+
+
+def _boot_ms() -> int:
+    """The clock of a response's boot_ms, which only Linux has."""
+    return int(time.clock_gettime(_CLOCK_BOOTTIME) * 1000) if sys.platform == "linux" else 0
+
+
+def _age(fields: dict, passed_ms: int) -> None:
+    if passed_ms > 0:
+        fields["age_ms"] += passed_ms
+        if fields.get("state") in ("ready", "held_back") and fields["age_ms"] > fields.get("lifetime_ms", 0):
+            fields["state"] = "expired"
 
 
 def _fact(f: dict) -> Fact:

@@ -22,8 +22,8 @@ func TestALateOrderIsMarked(t *testing.T) {
 }
 
 func TestStatusShowsTheBoundInBytes(t *testing.T) {
-	for bound, want := range map[int64]string{0: "9.5 kB on disk;", 2e9: "9.5 kB on disk of at most 2.0 GB;"} {
-		text := statusText(&client.Status{Store: client.StoreStatus{FileBytes: 9500, MaxBytes: bound}})
+	for bound, want := range map[int64]string{0: "taking 4.1 kB; 9.5 kB on disk;", 5000: "taking 4.1 kB of at most 5.0 kB; 9.5 kB on disk;"} {
+		text := statusText(&client.Status{Store: client.StoreStatus{LiveBytes: 4100, FileBytes: 9500, MaxBytes: bound}})
 		same(t, text, strings.Contains(text, want), true)
 	}
 }

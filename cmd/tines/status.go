@@ -105,12 +105,13 @@ func statusText(st *client.Status) string {
 	writeRobots(&b, st.Robots)
 
 	s := st.Store
-	size := humanize.Bytes(uint64(s.FileBytes)) + " on disk"
+	size := humanize.Bytes(uint64(s.LiveBytes))
 	if s.MaxBytes != 0 {
 		size += " of at most " + humanize.Bytes(uint64(s.MaxBytes))
 	}
-	fmt.Fprintf(&b, "\nMail     %s\nStore    %s facts of at most %s, %s; %d trimmed, %d refused\n",
-		counts(st.Mail), humanize.Comma(int64(st.Stored)), humanize.Comma(int64(s.MaxFacts)), size, s.Trimmed, s.Refused)
+	fmt.Fprintf(&b, "\nMail     %s\nStore    %s facts of at most %s, taking %s; %s on disk; %d trimmed, %d refused\n",
+		counts(st.Mail), humanize.Comma(int64(st.Stored)), humanize.Comma(int64(s.MaxFacts)), size,
+		humanize.Bytes(uint64(s.FileBytes)), s.Trimmed, s.Refused)
 	topics := slices.SortedStableFunc(slices.Values(s.Topics), func(a, b client.TopicLosses) int {
 		return cmp.Or(cmp.Compare(b.Refused, a.Refused), cmp.Compare(b.Trimmed, a.Trimmed))
 	})

@@ -115,9 +115,12 @@ func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args [
 	}
 	out.json, out.hex = out.json || r.json, r.asHex
 	each := func(b client.Batch) error {
-		facts := place.Take(b)
-		for i := range facts {
-			if err := out.fact(&facts[i]); err != nil {
+		for _, f := range place.Take(b) {
+			err := out.fact(&f)
+			if err == nil && f.State == client.Ready {
+				err = out.Flush() // an order must not lapse in the buffer
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
 )
 
@@ -16,13 +20,42 @@ func TestCursorFileRemembersOrdersWhenItsCursorIsAnotherLogs(t *testing.T) {
 	for _, command := range []string{"inbox", "list", "export"} {
 		file := h.path(command + ".cursor")
 		h.says("first", 0, "", command, "--cursor-file", file)
-		_, orders, _ := strings.Cut(string(must.Get(os.ReadFile(file))), " ")
-		must.Do(os.WriteFile(file, []byte("0 "+orders), 0o600))
+		place := must.Get(client.LoadPlace(file))
+		place.Cursor = 0
+		must.Do(place.Save(file))
 		again := h.run(0, "", command, "--cursor-file", file)
 		if strings.Contains(again, "first") || strings.Contains(again, "open") != (command != "inbox") {
 			t.Errorf("%s printed %q", command, again)
 		}
 	}
+}
+
+func TestACursorFileThatIsCutShortIsRefused(t *testing.T) {
+	h := newHost(t, "")
+	h.serve()
+	h.run(0, "", "send", "me", "task", "first")
+	file := h.path("cursor")
+	h.says("first", 0, "", "inbox", "--cursor-file", file)
+	must.Do(os.Truncate(file, 10))
+	h.says(file+": the saved place is damaged", exitUsage, "", "inbox", "--cursor-file", file)
+}
+
+func TestAStalledReaderPrintsNoLapsedOrder(t *testing.T) {
+	h := newHost(t, "")
+	h.serve()
+	h.run(0, "", "send", "me", "task", "before")
+	reader := h.command("inbox", "--follow")
+	lines := bufio.NewScanner(must.Get(reader.StdoutPipe()))
+	must.Do(reader.Start())
+	lines.Scan()
+	must.Do(reader.Process.Signal(syscall.SIGSTOP))
+	must.Get(syscall.Wait4(reader.Process.Pid, nil, syscall.WUNTRACED, nil))
+	h.run(0, "", "send", "me", "task", "brief", "--lifetime", "1s")
+	h.run(0, "", "send", "me", "task", "after")
+	time.Sleep(1100 * time.Millisecond)
+	must.Do(reader.Process.Signal(syscall.SIGCONT))
+	lines.Scan()
+	same(t, lines.Text(), strings.HasPrefix(lines.Text(), "task  after"), true)
 }
 
 func TestATopicEndsAtASlash(t *testing.T) {
