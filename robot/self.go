@@ -2,6 +2,7 @@ package robot
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -54,7 +55,7 @@ type self struct {
 // fails, on a full store, is tried again next time.
 func (r *Robot) introduce(now tines.Tick) {
 	me := &r.self
-	me.booted = me.booted || r.writeOwn(now, topicBoot, []byte{}) == nil
+	me.booted = me.booted || r.writeOwn(now, topicBoot, r.runName()) == nil
 	if key := PublicKey(r.trust.key); !me.keySpread {
 		r.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) {
 			me.keySpread = me.keySpread || f.Observer == r.cfg.ID && bytes.Equal(f.Payload, key)
@@ -66,6 +67,11 @@ func (r *Robot) introduce(now tines.Tick) {
 	if (changed || !me.written.within(now, cardRenewal)) && r.writeCard(now, me.card) == nil && changed {
 		me.changed.note(now)
 	}
+}
+
+// runName tells this run from any other, of this log or of a copy.
+func (r *Robot) runName() []byte {
+	return binary.LittleEndian.AppendUint32(nil, uint32(wire.Mix(r.log.FirstSeq())))
 }
 
 func (r *Robot) writeCard(now tines.Tick, c card) error {

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tines/tines"
@@ -23,33 +24,46 @@ const (
 
 // life is one run of a robot, as its facts show it. The times are ticks.
 type life struct {
-	// pos is that of one of its facts. A run keeps its positions when it moves to a new lane.
+	// name is the payload of its boot fact.
+	name string
+	// pos is that of its last fact. A run keeps its positions when it moves to a new lane.
 	pos        uint64
 	began, end int64
-	hasBegun   bool
 }
 
-func (l *life) wrote(pos uint64) bool {
-	const longestRun = 1 << 24
-	return pos>>wire.BootShift == l.pos>>wire.BootShift && max(pos, l.pos)-min(pos, l.pos) < longestRun
+// leadsTo reports whether a position may be the run's, and later than its last.
+func (l *life) leadsTo(pos uint64) bool {
+	const longestGap = 1 << 22
+	return pos>>wire.BootShift == l.pos>>wire.BootShift && pos-l.pos < longestGap
 }
 
 // noteLife takes a fact whose age is certain.
 func (m *member) noteLife(f *tines.Fact, born int64) {
 	pos := wire.Pos(f.Seq)
-	i := slices.IndexFunc(m.lives, func(l life) bool { return l.wrote(pos) })
-	if i < 0 {
-		slices.SortFunc(m.lives, func(a, b life) int { return int(min(max(b.end-a.end, -1), 1)) })
-		i = min(len(m.lives), maxLives-1)
-		m.lives = append(m.lives[:i], life{pos: pos, end: born})
+	if string(f.Topic) != topicBoot {
+		m.extendLife(pos, born)
+		return
 	}
-	l := &m.lives[i]
-	if born >= l.end {
-		l.pos, l.end = pos, born
+	if slices.ContainsFunc(m.lives, func(l life) bool { return l.name == string(f.Payload) }) {
+		return
 	}
-	// Other facts may have been restated, with their age from an earlier run.
-	if topic := string(f.Topic); (topic == topicBoot || topic == topicNode) && (!l.hasBegun || born < l.began) {
-		l.began, l.hasBegun = born, true
+	slices.SortFunc(m.lives, func(a, b life) int { return cmp.Compare(b.end, a.end) })
+	m.lives = append(m.lives[:min(len(m.lives), maxLives-1)], life{name: string(f.Payload), pos: pos, began: born, end: born})
+	// The newest facts come first.
+	if m.heard.known && !m.heard.uncertain {
+		m.extendLife(wire.Pos(m.heardSeq), m.heard.tick)
+	}
+}
+
+func (m *member) extendLife(pos uint64, until int64) {
+	var nearest *life
+	for i := range m.lives {
+		if l := &m.lives[i]; l.leadsTo(pos) && (nearest == nil || l.pos > nearest.pos) {
+			nearest = l
+		}
+	}
+	if nearest != nil {
+		nearest.pos, nearest.end = pos, max(nearest.end, until)
 	}
 }
 
@@ -61,7 +75,7 @@ func (m *member) hasTwin(now tines.Tick) bool {
 			if a.pos>>wire.BootShift == b.pos>>wire.BootShift {
 				margin = sameBootMargin
 			}
-			if a.hasBegun && b.hasBegun && together-max(a.began, b.began) > margin && int64(now)-together < twinMemory {
+			if together-max(a.began, b.began) > margin && int64(now)-together < twinMemory {
 				return true
 			}
 		}
@@ -85,11 +99,11 @@ func (r *Robot) notePeersAlive(now tines.Tick) {
 		}
 		var last *life
 		for i := range m.lives {
-			if l := &m.lives[i]; l.hasBegun && (last == nil || l.began > last.began) {
+			if l := &m.lives[i]; last == nil || l.began > last.began {
 				last = l
 			}
 		}
-		if last != nil && last.wrote(wire.Pos(m.heardSeq)) {
+		if last != nil && !m.heard.uncertain && last.leadsTo(wire.Pos(m.heardSeq)) {
 			last.end = max(last.end, int64(p.LastHeard))
 			r.roster.lookForTwin(now, m)
 		}
@@ -100,7 +114,7 @@ func (r *Robot) notePeersAlive(now tines.Tick) {
 func (r *Robot) twins(now tines.Tick) []*member {
 	me := r.roster.get(r.cfg.ID)
 	for i := range me.lives {
-		if l := &me.lives[i]; l.wrote(wire.Pos(r.node.NextSeq())) {
+		if l := &me.lives[i]; l.name == string(r.runName()) {
 			l.end = int64(now)
 		}
 	}

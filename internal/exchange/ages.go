@@ -34,10 +34,11 @@ func (p *peer) askAboutGaps() (asks uint8) {
 	return asks
 }
 
-// mayDeliver reports whether facts and mail may go, or be asked for: not before the node
-// has a packet to ack, which ties its clock to the peer's, and has heard how long it was off.
+// mayDeliver reports whether facts and mail may go, or be asked for. The peer must be able
+// to tell this run's clock from an earlier one's, by the Hello or by an ack, and the node
+// must have heard how long it was off.
 func (p *peer) mayDeliver() bool {
-	return p.mode == modeFast && p.inbound.Got != 0 && (p.doubts.asks == 0 || p.x.now >= p.doubts.askUntil)
+	return p.mode == modeFast && (p.helloAcked || p.inbound.Got != 0) && (p.doubts.asks == 0 || p.x.now >= p.doubts.askUntil)
 }
 
 // compareAt returns when doubtful ages are next compared, given that the pair is idle.

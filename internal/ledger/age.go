@@ -151,14 +151,23 @@ func (l *Ledger) Learn(now wire.Tick, answer wire.Answer) {
 		l.Correct(now, s, answer.AgeMS, answer.Doubt)
 		return
 	}
-	// An answer that shows no gap at all may be our own age, echoed by a classic
-	// relay that dropped the mark. One gap already learnt tells the two apart.
-	certain := answer.Doubt == 0
-	if older >= slack || certain && (older > 0 || l.eras.Shift(era) > 0 && older > -slack) {
-		l.learn(now, era, max(older, 0), certain)
+	if answer.Doubt == 0 {
+		// An answer that shows no gap at all may be our own age, echoed by a classic
+		// relay that dropped the mark. One gap already learnt tells the two apart.
+		if older > 0 || l.eras.Shift(era) > 0 && older > -slack {
+			l.learn(now, era, max(older, 0), true)
+		}
+		return
 	}
-	if !certain && answer.Doubt != wire.Unbounded {
-		l.bound(now, era, answer.Doubt.MS()+min(older, 0)+slack)
+	// Two nodes in doubt learn from each other, and would add up their drift again and again.
+	const driftEvery = 2500
+	sure := max(older-2*slack-l.Age(now, e)/driftEvery, 0)
+	if sure >= slack {
+		l.learn(now, era, sure, false)
+		older -= sure
+	}
+	if answer.Doubt != wire.Unbounded {
+		l.bound(now, era, answer.Doubt.MS()+older+slack)
 	}
 }
 
