@@ -157,7 +157,7 @@ func (d *Disk) used() (total int64) {
 		}
 	}
 	for _, n := range inodes {
-		total += n.allocated
+		total += n.held()
 	}
 	return total
 }

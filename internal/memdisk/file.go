@@ -51,7 +51,7 @@ func (f *file) Size() (size int64, err error) {
 
 func (f *file) Allocated() (allocated int64, err error) {
 	err = f.do(func() error {
-		allocated = f.inode.allocated
+		allocated = f.inode.held()
 		return nil
 	})
 	return allocated, err
@@ -82,6 +82,9 @@ func (f *file) WriteAt(b []byte, offset int64) (n int, err error) {
 		if failure != nil {
 			b = b[:min(len(b)/2, 14+len(b)%50)]
 		}
+		if err := f.fillHoles(span{offset, offset + int64(len(b))}); err != nil {
+			return err
+		}
 		if err := f.allocate(offset + int64(len(b))); err != nil {
 			b, failure = b[:max(f.inode.allocated-offset, 0)], err
 		}
@@ -92,7 +95,7 @@ func (f *file) WriteAt(b []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// allocate takes the pages up to end, or none. Files have no holes.
+// allocate takes the pages up to end, or none. Only Punch makes holes.
 func (f *file) allocate(end int64) error {
 	more := wholePages(end) - f.inode.allocated
 	if more <= 0 {
@@ -103,6 +106,37 @@ func (f *file) allocate(end int64) error {
 	}
 	f.inode.allocated += more
 	return nil
+}
+
+// fillHoles takes the punched pages in s again.
+func (f *file) fillHoles(s span) error {
+	for page := range s.pages() {
+		if f.inode.holes[page] && f.disk.free() < pageSize {
+			return syscall.ENOSPC
+		}
+		delete(f.inode.holes, page)
+	}
+	return nil
+}
+
+func (f *file) Punch(offset, n int64) error {
+	return f.change(func(failure error) error {
+		if failure == nil {
+			f.inode.punch(span{offset, offset + n}.within(f.inode.size()))
+		}
+		return failure
+	})
+}
+
+func (f *file) IsAt(path string) (named bool, err error) {
+	err = f.do(func() error {
+		if f.disk.names[path] == nil {
+			return &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
+		}
+		named = f.disk.names[path] == f.inode
+		return nil
+	})
+	return named, err
 }
 
 func (f *file) Truncate(size int64) error {
@@ -122,6 +156,9 @@ func (f *file) Reserve(offset, n int64) error {
 	return f.change(func(failure error) error {
 		if failure != nil {
 			return failure
+		}
+		if err := f.fillHoles(span{offset, offset + n}); err != nil {
+			return err
 		}
 		return f.allocate(offset + n)
 	})

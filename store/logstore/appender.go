@@ -27,6 +27,8 @@ type appender struct {
 	// and so lose the tail and as many bytes again as were inherited unsynced.
 	renamed   bool
 	inherited int
+	// holed says that the file may have holes, and so cannot serve as a spare.
+	holed bool
 
 	fault error
 	cache [cachePages]page

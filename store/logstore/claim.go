@@ -82,7 +82,7 @@ func (l *Log) openSpare() error {
 	}
 	size, sizeErr := f.Size()
 	allocated, allocatedErr := f.Allocated()
-	if err := errors.Join(sizeErr, allocatedErr, l.disk.CopyOwner(l.path, path)); err != nil {
+	if err := errors.Join(sizeErr, allocatedErr, l.copyOwner()); err != nil {
 		f.Close()
 		return err
 	}

@@ -68,7 +68,7 @@ func (l *Log) Sync(now wire.Tick) error {
 		l.mark(m)
 	}
 	l.mu.Unlock()
-	err := l.commit()
+	err := l.save()
 	l.compactIfDue(now)
 	return err
 }
@@ -94,10 +94,12 @@ func (l *Log) commit() error {
 			return err
 		}
 	}
-	if !idle {
-		if err := l.syncTail(); err != nil {
-			return err
-		}
+	step := l.syncTail
+	if idle {
+		step = l.confirmPath
+	}
+	if err := step(); err != nil {
+		return err
 	}
 	l.syncSpare()
 	return nil
@@ -109,8 +111,13 @@ func (l *Log) syncTail() error {
 	if err != nil {
 		return err
 	}
-	err = l.file.Sync()
-	if err == nil && l.file.renamed {
+	if err := l.file.Sync(); err != nil {
+		return l.settle(0, 0, err)
+	}
+	if err := l.confirmPath(); err != nil {
+		return err
+	}
+	if l.file.renamed {
 		err = l.disk.SyncDir(l.path)
 	}
 	return l.settle(end, last, err)
@@ -156,12 +163,16 @@ func (l *Log) countBoot(first int) error {
 // Close syncs and closes the log. Call the node's Sync first, to record the time.
 func (l *Log) Close() error {
 	l.mu.Lock()
+	writable := l.refusal == nil
 	l.refusal = errClosed
 	l.mu.Unlock()
 	l.compaction.Wait()
 	l.rewriting.Lock()
 	defer l.rewriting.Unlock()
-	return errors.Join(l.commit(), l.closeFiles())
+	if !writable {
+		return l.closeFiles()
+	}
+	return errors.Join(l.commitOrRestore(), l.closeFiles())
 }
 
 func (l *Log) closeFiles() error {

@@ -2,8 +2,10 @@ package logstore
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"syscall"
 
 	"github.com/tines/tines/store"
@@ -78,11 +80,18 @@ func (l *Log) compact() error {
 func (l *Log) beginRewrite() (*rewrite, error) {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
+	if err := l.checkPath(); err != nil && !errors.Is(err, errGone) {
+		return nil, err
+	}
 	if l.file.renamed { // the spare may still be the log after a power cut
-		if err := l.disk.SyncDir(l.path); err != nil {
+		if err := l.disk.SyncDir(l.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
+	if err := l.ensureSpare(); err != nil {
+		return nil, err
+	}
+	holesErr := l.makeRoomToCompact()
 	l.claiming.Lock()
 	defer l.claiming.Unlock()
 	size, err := l.file.Size()
@@ -90,17 +99,12 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 		return nil, err
 	}
 	s := &l.space
-	if s.spare == nil {
-		if err := l.openSpare(); err != nil {
-			return nil, err
-		}
-	}
 	l.mu.Lock()
 	held, liveSize := s.held.spare, l.need().spare
 	l.mu.Unlock()
 	// With too small a spare it may borrow the last of the disk, as it gives back more.
 	if liveSize > held+l.free() {
-		return nil, syscall.ENOSPC
+		return nil, cmp.Or[error](holesErr, syscall.ENOSPC)
 	}
 
 	l.mu.Lock()

@@ -23,10 +23,12 @@ type File = vfs.File
 
 type osDisk struct{}
 
-func (osDisk) Open(path string, readOnly bool) (File, error) {
+func (d osDisk) Open(path string, readOnly bool) (File, error) {
 	flags := os.O_RDWR | os.O_CREATE
 	if readOnly {
 		flags = os.O_RDONLY
+	} else if err := d.makeFolder(filepath.Dir(path)); err != nil {
+		return nil, err
 	}
 	if !readOnly && strings.HasSuffix(path, spareSuffix) {
 		flags |= unix.O_NOFOLLOW // it gets emptied, which a link's target must not be
@@ -35,19 +37,34 @@ func (osDisk) Open(path string, readOnly bool) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lock(f, readOnly); err != nil {
+	opened := osFile{File: f}
+	if opened.info, err = f.Stat(); err == nil {
+		err = opened.lock(readOnly)
+	}
+	if err != nil {
 		f.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return osFile{f}, nil
+	return opened, nil
 }
 
-func lock(f *os.File, readOnly bool) error {
-	opened, err := f.Stat()
-	switch {
-	case err != nil:
+// makeFolder is os.MkdirAll whose work survives a power cut.
+func (d osDisk) makeFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
-	case !opened.Mode().IsRegular():
+	}
+	if err := d.makeFolder(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return d.SyncDir(dir)
+}
+
+func (f osFile) lock(readOnly bool) error {
+	switch {
+	case !f.info.Mode().IsRegular():
 		return ErrNotALog
 	case readOnly:
 		return nil
@@ -58,7 +75,7 @@ func lock(f *os.File, readOnly bool) error {
 		return err
 	}
 	// The owner may have compacted, and so let go of this file for another.
-	if named, err := os.Stat(f.Name()); err != nil || !os.SameFile(opened, named) {
+	if named, _ := f.IsAt(f.Name()); !named {
 		return ErrLocked
 	}
 	return nil
@@ -100,14 +117,22 @@ func (osDisk) SyncDir(path string) error {
 
 func (osDisk) Space(path string) (size, free int64, err error) {
 	var stat unix.Statfs_t
-	if err := unix.Statfs(path, &stat); err != nil {
+	if err := unix.Statfs(filepath.Dir(path), &stat); err != nil {
 		return 0, 0, err
 	}
 	block := uint64(stat.Bsize)
 	return int64(stat.Blocks * block), int64(stat.Bavail * block), nil
 }
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
+	info fs.FileInfo // as it was opened
+}
+
+func (f osFile) IsAt(path string) (bool, error) {
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(f.info, named), err
+}
 
 func (f osFile) Allocated() (int64, error) {
 	info, err := f.Stat()

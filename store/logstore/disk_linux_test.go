@@ -12,7 +12,8 @@ import (
 	"github.com/tines/tines/internal/testenv"
 )
 
-func TestLivesOnRealFullDisk(t *testing.T) {
+// onRealDisks runs a test on small file systems, which another program can fill and empty again.
+func onRealDisks(t *testing.T, test func(t *testing.T, path string, fill, unfill func())) {
 	for name, mount := range map[string]func(dir string) error{
 		"tmpfs": func(dir string) error { return syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=32m") },
 		"ext4": func(dir string) error {
@@ -29,15 +30,6 @@ func TestLivesOnRealFullDisk(t *testing.T) {
 			t.Cleanup(func() { must.Do(syscall.Unmount(dir, syscall.MNT_DETACH)) })
 			ballast := must.Get(os.Create(filepath.Join(dir, "ballast")))
 			defer ballast.Close()
-			var l *Log
-			defer func() { l.Close() }()
-			restart := func() *Log {
-				if l != nil {
-					must.Do(l.Close())
-				}
-				l = must.Get(Open(filepath.Join(dir, "log"), Options{Go: inline}))
-				return l
-			}
 			fill := func() {
 				var err error
 				for block := make([]byte, blockSize); err == nil; {
@@ -47,9 +39,34 @@ func TestLivesOnRealFullDisk(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			liveOnFullDisk(t, restart, fill, func() { must.Do(errors.Join(ballast.Truncate(0), ballast.Sync())) })
+			test(t, filepath.Join(dir, "log"), fill, func() { must.Do(errors.Join(ballast.Truncate(0), ballast.Sync())) })
 		})
 	}
+}
+
+func TestLivesOnRealFullDisk(t *testing.T) {
+	onRealDisks(t, func(t *testing.T, path string, fill, unfill func()) {
+		var l *Log
+		defer func() { l.Close() }()
+		restart := func() *Log {
+			if l != nil {
+				must.Do(l.Close())
+			}
+			l = must.Get(Open(path, Options{Go: inline}))
+			return l
+		}
+		liveOnFullDisk(t, restart, fill, unfill)
+	})
+}
+
+func TestRecoversWithoutClaimsOnRealFullDisk(t *testing.T) {
+	onRealDisks(t, func(t *testing.T, path string, fill, _ func()) {
+		image, dead := unclaimedLog(12_000)
+		must.Do(os.WriteFile(path, image, 0o600))
+		fill()
+		open := func() *Log { return must.Get(Open(path, Options{Go: inline})) }
+		recoverWithoutClaims(t, open, dead)
+	})
 }
 
 func TestCompactionKeepsTheOwner(t *testing.T) {

@@ -21,6 +21,8 @@ var (
 	ErrFormat   = errors.New("the log is from a later version")
 	ErrLocked   = errors.New("the log is in use by another process")
 	ErrReadOnly = errors.New("the log is read-only")
+	// ErrReplaced is the fault of a log whose path now names another file.
+	ErrReplaced = errors.New("another file has taken the log's place, so nothing can be saved; restart to use that file, or move it away to keep the running log")
 	// ErrBacklog is Put's answer under Options.NeverBlock when it needs a Sync first.
 	ErrBacklog = errors.New("the disk is too far behind")
 	// ErrDamaged is store.ErrDamaged.
@@ -149,7 +151,7 @@ func (l *Log) Put(r *store.Record) (store.Key, error) {
 func (l *Log) makeRoom() error {
 	if l.refusal == nil && !l.neverBlock && l.awaitsSync() != nil {
 		l.mu.Unlock()
-		err := l.commit()
+		err := l.save()
 		l.mu.Lock()
 		if err != nil {
 			return err

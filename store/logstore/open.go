@@ -72,10 +72,13 @@ func Open(path string, opts Options) (*Log, error) {
 		return open(path, opts)
 	}
 	opts.Disk = osDisk{}
-	if !opts.ReadOnly {
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	// The log must not seem to be gone when the program changes its directory.
+	if !filepath.IsAbs(path) {
+		dir, err := os.Getwd()
+		if err != nil {
 			return nil, err
 		}
+		path = dir + "/" + path // Join would undo a ".." that follows a link
 	}
 	// Compaction must replace the file, not a link to it.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -158,6 +161,7 @@ func (l *Log) recover(rng *rand.Rand) error {
 	if err != nil {
 		return err
 	}
+	l.file.holed = l.report.DamagedBytes >= blockSize
 	if l.report.Rescued {
 		l.header.boot = max(l.marker.boot, l.bootOf(l.lastKey))
 	}

@@ -6,7 +6,7 @@ func (l *Log) replay(in *reader) (latestAt int64, err error) {
 	l.dir.slots = make([]slot, 0, min(size/128, 1<<22))
 	l.lastKey = l.header.base()
 	var c change
-	l.file.synced, err = l.scan(in, func(record []byte, offset int64) bool {
+	l.file.synced, err = l.header.scan(in, &l.report, func(record []byte, offset int64) bool {
 		if kind(record[4]) == kindClock {
 			return l.marker.parse(record)
 		}
@@ -34,7 +34,7 @@ func (l *Log) replay(in *reader) (latestAt int64, err error) {
 }
 
 // scan visits each intact record, and returns where the last accepted one ends.
-func (l *Log) scan(in *reader, accept func(record []byte, offset int64) bool) (end int64, err error) {
+func (h header) scan(in *reader, report *Report, accept func(record []byte, offset int64) bool) (end int64, err error) {
 	size := in.size
 	buf := make([]byte, min(size, 256<<10))
 	end = dataStart
@@ -46,9 +46,9 @@ func (l *Log) scan(in *reader, accept func(record []byte, offset int64) bool) (e
 		last := offset+int64(n) == size
 		for b := buf[:n]; len(b) >= maxRecord || last && len(b) > 0; {
 			step := 1
-			if record := l.header.recordAt(b, offset); record != nil && accept(record, offset) {
+			if record := h.recordAt(b, offset); record != nil && accept(record, offset) {
 				if offset > end {
-					l.report.damage(end, offset-end)
+					report.damage(end, offset-end)
 				}
 				step = len(record)
 				end = offset + int64(step)

@@ -3,6 +3,7 @@ package logstore
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -66,7 +67,7 @@ func (w *rewrite) run() error {
 	if _, err := w.new.WriteAt(bytes.Repeat(l.header.page(), 2), 0); err != nil {
 		return err
 	}
-	if err := l.disk.CopyOwner(l.path, l.path+spareSuffix); err != nil {
+	if err := l.copyOwner(); err != nil {
 		return err
 	}
 	if err := w.new.Sync(); err != nil {
@@ -211,7 +212,15 @@ func (w *rewrite) replace() error {
 // rename returns the old file if that has become the spare, as it does on a low disk.
 func (w *rewrite) rename() (File, error) {
 	l := w.log
-	if l.low() && !w.borrows {
+	if named, err := w.new.IsAt(l.path + spareSuffix); !named {
+		return nil, cmp.Or(err, errSpareReplaced)
+	}
+	err := l.checkPath()
+	gone := errors.Is(err, errGone)
+	if err != nil && !gone {
+		return nil, err
+	}
+	if l.low() && !w.borrows && !w.old.holed && !gone {
 		if err := l.disk.Exchange(l.path+spareSuffix, l.path); !errors.Is(err, errors.ErrUnsupported) {
 			return w.old.File, err
 		}

@@ -33,9 +33,15 @@ func synchronised() bool {
 	return err == nil && state != unix.TIME_ERROR
 }
 
-func (f osFile) Reserve(offset, n int64) error {
+func (f osFile) Reserve(offset, n int64) error { return f.fallocate(0, offset, n) }
+
+func (f osFile) Punch(offset, n int64) error {
+	return f.fallocate(unix.FALLOC_FL_PUNCH_HOLE, offset, n)
+}
+
+func (f osFile) fallocate(mode uint32, offset, n int64) error {
 	for {
-		err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, n)
+		err := unix.Fallocate(int(f.Fd()), mode|unix.FALLOC_FL_KEEP_SIZE, offset, n)
 		if !errors.Is(err, unix.EINTR) {
 			return os.NewSyscallError("fallocate", err)
 		}

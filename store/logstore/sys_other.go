@@ -19,4 +19,6 @@ func synchronised() bool { return false }
 
 func (osFile) Reserve(_, _ int64) error { return errors.ErrUnsupported }
 
+func (osFile) Punch(_, _ int64) error { return errors.ErrUnsupported }
+
 func (osDisk) Exchange(_, _ string) error { return errors.ErrUnsupported }

@@ -6,7 +6,7 @@ import "io"
 
 // Disk is a file system. Several goroutines may call it at once.
 type Disk interface {
-	// Open creates and locks the file, unless readOnly.
+	// Open creates the file and its folder and locks the file, unless readOnly.
 	Open(path string, readOnly bool) (File, error)
 	Rename(from, to string) error
 	// Exchange swaps the names of two files in one step, or returns errors.ErrUnsupported.
@@ -31,6 +31,10 @@ type File interface {
 	Truncate(size int64) error
 	// Reserve claims disk space without changing the size, or returns errors.ErrUnsupported.
 	Reserve(offset, n int64) error
+	// Punch gives back the space of whole pages, which then read as zeros, or returns errors.ErrUnsupported.
+	Punch(offset, n int64) error
+	// IsAt reports whether path names this file. If it names none, the error is fs.ErrNotExist.
+	IsAt(path string) (bool, error)
 	// Allocated returns the disk space that the file holds, reservations included.
 	Allocated() (int64, error)
 	Sync() error
