@@ -150,3 +150,25 @@ func TestARobotInRangeIsToldOfItsOwnLostFacts(t *testing.T) {
 	}
 	equal(t, second.Has(lost), true)
 }
+
+func TestAStaleHelloHidesNoFact(t *testing.T) {
+	writer, r := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{})
+	writer.event(tines.LinkContact, 2, nil)
+	stale := writer.talk()[0].Frame
+	id := writer.observe("door", "open")
+	// The path changes, and the old one delivers its Hello just as the new round ends.
+	writer.event(tines.LinkContact, 2, nil)
+	relay(writer, r)
+	relay(r, writer)
+	relay(writer, r)
+	for _, f := range r.frames(wire.TagPacket) {
+		f.Packet.Numbered, f.Packet.Items = false, nil // its invitation is lost, but a later ack is not
+		writer.event(tines.LinkFrame, 2, f.Append(nil))
+	}
+	r.event(tines.LinkFrame, 1, stale)
+	for range 20 {
+		converse(writer, r, 1)
+		equal(t, r.Has(id) || !writer.AppendPeers(nil)[0].InSync, true)
+	}
+	equal(t, r.Has(id), true)
+}

@@ -108,7 +108,7 @@ func TestARefusedOrderComesOnceThereIsRoom(t *testing.T) {
 	r.cfg.SyncIntervalMS = 20
 	r.meet(base)
 	disk.fill()
-	r.writeUntilFull(client.Letter("r", time.Hour, []byte("note"), make([]byte, 1000)))
+	r.writeUntilFull(client.Letter("r", time.Hour, []byte("task"), make([]byte, 1000)))
 	refused := r.status().Store.Refused
 	order := base.send(r, time.Hour, strings.Repeat("x", 1024))
 	w.eventually("a refusal", func() bool { return r.status().Store.Refused > refused })

@@ -6,15 +6,17 @@ type Hello struct {
 	Nonce uint16
 	// Unanswered says that the sender has had no Hello from the receiver.
 	Unanswered bool
+	// Afresh says that it has forgotten the exchange on hearing a new nonce.
+	Afresh bool
 }
 
 // Append appends the item.
 func (h Hello) Append(b []byte) []byte {
-	return appendFixed(append(b, byte(KindHello)|flag(h.Unanswered, flagA)), uint64(h.Nonce), 2)
+	return appendFixed(append(b, byte(KindHello)|flag(h.Unanswered, flagA)|flag(h.Afresh, flagB)), uint64(h.Nonce), 2)
 }
 
 func (h *Hello) read(r *Reader, flags byte) {
-	*h = Hello{Nonce: uint16(r.Fixed(2)), Unanswered: flags&flagA != 0}
+	*h = Hello{Nonce: uint16(r.Fixed(2)), Unanswered: flags&flagA != 0, Afresh: flags&flagB != 0}
 }
 
 // Check sums up all the broadcasts that the sender holds.

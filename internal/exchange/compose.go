@@ -105,7 +105,7 @@ func (p *peer) appendItems(b []byte) []byte {
 	mark, start := p.flight.mark(p.flight.next), len(b)
 	if d.hello = p.helloDue; d.hello {
 		p.helloDue = false
-		b = wire.Hello{Nonce: p.nonce, Unanswered: !p.greeted}.Append(b)
+		b = wire.Hello{Nonce: p.nonce, Unanswered: !p.greeted, Afresh: p.afresh}.Append(b)
 	}
 	if d.check = d.hello || p.mode == modeFast && x.now >= p.checkAt() && p.idle(); d.check {
 		b = x.ledger.Root().Append(b)

@@ -24,6 +24,7 @@ type session struct {
 
 	helloDue, helloAcked bool
 	greeted              bool // its Hello has come
+	afresh               bool // and was not its first
 	theirNonce           uint16
 	// theirs is the peer's last Check, and toldRoot the root of ours.
 	theirs   wire.Check
@@ -80,6 +81,10 @@ func (p *peer) hearHello(hello wire.Hello) (opening bool) {
 		p.restart(modeOpening)
 		p.hellos = 0
 		p.establish()
+		p.afresh = true
+	} else if p.greeted && hello.Afresh {
+		// The Hello that it took for new was a stale one of ours.
+		p.retryRound()
 	}
 	p.greeted, p.theirNonce = true, hello.Nonce
 	if hello.Unanswered {
