@@ -27,8 +27,9 @@ type life struct {
 	// name is the payload of its boot fact.
 	name string
 	// pos is that of its last fact. A run keeps its positions when it moves to a new lane.
-	pos        uint64
-	began, end int64
+	pos uint64
+	// It began and last wrote at these times, and seems to have been in range at met.
+	began, end, met int64
 }
 
 // leadsTo reports whether a position may be the run's, and later than its last.
@@ -48,7 +49,7 @@ func (m *member) noteLife(f *tines.Fact, born int64) {
 		return
 	}
 	slices.SortFunc(m.lives, func(a, b life) int { return cmp.Compare(b.end, a.end) })
-	m.lives = append(m.lives[:min(len(m.lives), maxLives-1)], life{name: string(f.Payload), pos: pos, began: born, end: born})
+	m.lives = append(m.lives[:min(len(m.lives), maxLives-1)], life{name: string(f.Payload), pos: pos, began: born, end: born, met: born})
 	// The newest facts come first.
 	if m.heard.known && !m.heard.uncertain {
 		m.extendLife(wire.Pos(m.heardSeq), m.heard.tick)
@@ -73,7 +74,7 @@ func (m *member) hasTwin(now tines.Tick) bool {
 		for _, b := range m.lives[:i] {
 			margin, together := int64(twinMargin), min(a.end, b.end)
 			if a.pos>>wire.BootShift == b.pos>>wire.BootShift {
-				margin = sameBootMargin
+				margin, together = sameBootMargin, min(max(a.end, a.met), max(b.end, b.met))
 			}
 			if together-max(a.began, b.began) > margin && int64(now)-together < twinMemory {
 				return true
@@ -104,7 +105,7 @@ func (r *Robot) notePeersAlive(now tines.Tick) {
 			}
 		}
 		if last != nil && !m.heard.uncertain && last.leadsTo(wire.Pos(m.heardSeq)) {
-			last.end = max(last.end, int64(p.LastHeard))
+			last.met = int64(p.LastHeard)
 			r.roster.lookForTwin(now, m)
 		}
 	}

@@ -157,7 +157,9 @@ func (p *peer) idle() bool {
 
 // inSync reports whether, as far as this side knows, neither has anything for the other.
 func (p *peer) inSync() bool {
-	return p.mode == modeFast && p.begun && p.idle() && p.agenda.Empty() && !p.desk.Owes() &&
+	// The answer to a round may come well after its ack.
+	answered := p.compared[0] == p.compared[1] || p.x.now > p.lastRound+4*p.flight.timeout()
+	return p.mode == modeFast && p.begun && answered && p.idle() && p.agenda.Empty() && !p.desk.Owes() &&
 		!p.queue.overflowed && !p.theirsFull && !p.x.wasFull && p.roundAt == wire.Never
 }
 

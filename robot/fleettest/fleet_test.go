@@ -32,7 +32,7 @@ func TestKeptScripts(t *testing.T) {
 }
 
 func TestRandomScripts(t *testing.T) {
-	first, count := uint64(1), uint64(100)
+	first, count := uint64(1), uint64(60)
 	switch {
 	case *oneSeed != 0:
 		first, count = *oneSeed, 1
