@@ -37,7 +37,8 @@ type member struct {
 	heard    moment
 	heardID  tines.ID
 	heardSeq uint64
-	lives    []life
+	// strays are the last facts of runs whose boot facts have not come.
+	lives, strays []life
 }
 
 func (m *member) name() string { return cmp.Or(m.card.Name, m.listed) }

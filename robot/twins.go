@@ -50,9 +50,10 @@ func (m *member) noteLife(f *tines.Fact, born int64) {
 	}
 	slices.SortFunc(m.lives, func(a, b life) int { return cmp.Compare(b.end, a.end) })
 	m.lives = append(m.lives[:min(len(m.lives), maxLives-1)], life{name: string(f.Payload), pos: pos, began: born, end: born, met: born})
-	// The newest facts come first.
-	if m.heard.known && !m.heard.uncertain {
-		m.extendLife(wire.Pos(m.heardSeq), m.heard.tick)
+	strays := m.strays
+	m.strays = nil
+	for _, s := range strays {
+		m.extendLife(s.pos, s.end)
 	}
 }
 
@@ -65,6 +66,13 @@ func (m *member) extendLife(pos uint64, until int64) {
 	}
 	if nearest != nil {
 		nearest.pos, nearest.end = pos, max(nearest.end, until)
+		return
+	}
+	// The newest facts come first, so the boot fact may be still to come.
+	stray := life{pos: pos, end: until}
+	if !slices.ContainsFunc(m.strays, func(later life) bool { return stray.leadsTo(later.pos) }) {
+		m.strays = slices.DeleteFunc(m.strays, func(earlier life) bool { return earlier.leadsTo(pos) })
+		m.strays = append(m.strays[max(len(m.strays)+1-maxLives, 0):], stray)
 	}
 }
 

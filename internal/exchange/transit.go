@@ -23,6 +23,8 @@ type transit struct {
 	offset, slop int64
 	// at is the time up to which offset has followed any drift.
 	at Tick
+	// distrusted says that a stamp clashed at that time, so it may be this node's that is stale.
+	distrusted bool
 	// A ping is an empty packet, whose ack is stamped. pinged says that one has gone
 	// since the baseline was set aside, and retried that a later round trip has ended.
 	pingDue, pinged, retried bool
@@ -44,6 +46,11 @@ func (t *transit) stale(now Tick) bool { return now > t.at+wire.StampWrap/2 }
 
 func (t *transit) forget() { t.known, t.pinged, t.retried = false, false, false }
 
+func (t *transit) distrust(now Tick) {
+	t.forget()
+	t.distrusted, t.at = true, now
+}
+
 // hear takes a packet's stamp. If it acks a packet, sentAt is when that went, or else Never.
 func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
 	roundTrip := int64(maxSlop + wire.StampWrap)
@@ -54,7 +61,11 @@ func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
 	if t.known && t.stale(now) {
 		t.forget()
 	}
+	if t.distrusted && now == t.at {
+		return
+	}
 	if !t.known {
+		t.distrusted = false
 		t.known = roundTrip <= maxSlop
 		t.offset, t.slop, t.at = int64(now)-int64(stamp)*wire.StampUnit, roundTrip, now
 		return
@@ -65,7 +76,7 @@ func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
 	lag := t.lag(now, stamp)
 	// A packet from the future, or from before what it acks: one side's time was stale.
 	if lag < -t.slop-clash || lag > roundTrip+clash {
-		t.forget()
+		t.distrust(now)
 		return
 	}
 	t.slop = max(min(t.slop, roundTrip-lag)+min(lag, 0), 0)
@@ -93,7 +104,7 @@ func (t *transit) ready(now, usual Tick) bool {
 func (t *transit) measure(now Tick, stamp wire.Stamp, usual Tick) (d delay, ok bool) {
 	lag := t.lag(now, stamp)
 	if t.known && lag < -t.slop-clash {
-		t.forget()
+		t.distrust(now)
 	}
 	if !t.ready(now, usual) {
 		return d, false

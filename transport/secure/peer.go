@@ -55,11 +55,21 @@ func (l *Link) establish(s *session, via transport.Addr) *peer {
 		l.forget(p.sessions[0])
 		p.sessions = slices.Delete(p.sessions, 0, 1)
 	}
-	p.sessions = append(p.sessions, s)
+	p.sessions, s.at = append(p.sessions, s), via
 	p.heard()
 	l.bind(p, via)
 	l.events.Push(transport.Contact, p.handle, nil)
 	return p
+}
+
+// follow sends on the session that was just heard, if the last one is with another address.
+// That is a twin's, or else nobody's, and the node at this address could not read it.
+func (l *Link) follow(p *peer, s *session) {
+	s.at = p.via
+	if p.session().at != p.via {
+		p.sessions = append(slices.DeleteFunc(p.sessions, func(other *session) bool { return other == s }), s)
+		l.events.Push(transport.Contact, p.handle, nil)
+	}
 }
 
 // bind notes that a peer has proved to be at an address, and sends there from now on.

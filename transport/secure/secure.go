@@ -173,6 +173,9 @@ func (l *Link) onData(from transport.Addr, message []byte) {
 	if latest && from != p.via && l.acceptable(s.id, from) {
 		l.bind(p, from)
 	}
+	if latest && from == p.via {
+		l.follow(p, s)
+	}
 	switch tag := frame[wire.HeaderLen-1]; tag {
 	case tagPing:
 		p.owesPong, l.due = true, 0

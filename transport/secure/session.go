@@ -5,6 +5,7 @@ import (
 
 	"github.com/flynn/noise"
 
+	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
 )
 
@@ -42,7 +43,8 @@ func (i index) append(dst []byte, kind byte) []byte {
 
 // session is the keys that one handshake made.
 type session struct {
-	id            wire.NodeID // the other end
+	id            wire.NodeID    // the other end
+	at            transport.Addr // where it was last heard
 	local, remote index
 	send, receive noise.Cipher
 	sent          uint64
