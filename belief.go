@@ -35,6 +35,8 @@ func (p StockPolicy) Prefer(self NodeID, candidate, best *Fact) bool {
 		return candidate.likelyAge < best.likelyAge
 	case !candidate.Observer.Is(&best.Observer):
 		return bytes.Compare(candidate.Observer[:], best.Observer[:]) < 0
+	case candidate.Observer.Is(&self) && candidate.Addressed != best.Addressed:
+		return candidate.Cursor > best.Cursor // mail has seqs of its own
 	}
 	return candidate.Seq > best.Seq
 }

@@ -366,3 +366,10 @@ func TestMaxFrameCapsTheMTU(t *testing.T) {
 		equal(t, b.Has(id), true)
 	}
 }
+
+func TestAFactBeatsMailToItselfFromTheSameMillisecond(t *testing.T) {
+	r := newRobot(t, 1, tines.Config{})
+	must.Get(r.ObserveTo(0, r.ID(), time.Hour, []byte("door"), []byte("open")))
+	r.observe("door", "shut")
+	equal(t, r.believes("door"), "shut")
+}
