@@ -173,8 +173,13 @@ func (s spy) Put(r *store.Record) (store.Key, error) {
 }
 
 func (s spy) Delete(key store.Key) error {
-	if e, ok := s.machine.keys[key]; ok && e.write.to == nil {
-		s.machine.checkDrop(key, e)
+	m, trimmed := s.machine, false
+	if m.robot != nil {
+		trims := m.robot.Node().Stats().Trimmed
+		trimmed, m.trims = trims != m.trims, trims
+	}
+	if e, ok := m.keys[key]; ok && e.write.to == nil {
+		m.checkDrop(key, e, trimmed)
 	}
 	return s.Log.Delete(key)
 }

@@ -50,6 +50,8 @@ type process struct {
 	log   *logstore.Log
 	links transport.Link
 	woken bool
+	// trims is how many facts the robot had trimmed at the last deletion.
+	trims uint64
 	// stale is a time that the process read just before it was stopped, or 0.
 	stale                        tines.Tick
 	tidyAt, syncedAt, compactsAt time.Duration

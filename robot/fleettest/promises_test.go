@@ -186,9 +186,9 @@ func (m *machine) checkInbox(held map[tines.ID]tines.Fact) {
 // Promise 4: chatter never keeps out, pushes out or holds up an order, an alarm, a rare
 // report or a robot's word of its own problems.
 
-func (m *machine) checkDrop(key store.Key, e entry) {
+func (m *machine) checkDrop(key store.Key, e entry, trimmed bool) {
 	var r store.Record
-	if m.damaged && m.log.Get(key, &r) != nil {
+	if m.damaged && !trimmed && m.log.Get(key, &r) != nil {
 		return // it must be fetched again
 	}
 	m.dropped[e.id] = true
