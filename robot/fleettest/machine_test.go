@@ -66,7 +66,7 @@ func (f *fleet) addMachine(cfg robot.Config, disk *memdisk.Disk) *machine {
 		fleet: f, index: i, id: robot.IDOfKey(robot.PublicKey(cfg.Key)), cfg: cfg, rng: f.random(1 + i), disk: disk,
 		bootedAt: f.now, syncTakes: quickSync, driftPPM: time.Duration(i%3-1) * 40,
 	}
-	m.dropped, m.keys = map[tines.ID]bool{}, map[store.Key]entry{}
+	m.dropped, m.revived, m.keys = map[tines.ID]bool{}, map[tines.ID]bool{}, map[store.Key]entry{}
 	m.attachModem()
 	f.machines = append(f.machines, m)
 	return m

@@ -61,6 +61,8 @@ type history struct {
 	keys                       map[store.Key]entry
 	// dropped is the facts that its own rules or bounds took out.
 	dropped map[tines.ID]bool
+	// revived is those dropped before a restore. A reader may be past them already.
+	revived map[tines.ID]bool
 }
 
 type entry struct {

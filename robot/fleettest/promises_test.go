@@ -169,7 +169,7 @@ func (m *machine) checkInbox(held map[tines.ID]tines.Fact) {
 			fact, has := held[w.id]
 			_, obeyed := app.logs[w]
 			live := w.to == m && f.now+f.slack(w.lifetime) < w.at+w.lifetime
-			f.require(!has || w.to != nil || app.facts[w], "3 skipped", "reader %d of r%d was never given %v", i, m.index, w)
+			f.require(!has || w.to != nil || app.facts[w] || m.revived[w.id], "3 skipped", "reader %d of r%d was never given %v", i, m.index, w)
 			f.require(!live || obeyed || fact.Mail != tines.MailReady, "3 unread", "reader %d of r%d was never given %v", i, m.index, w)
 			if !live || !w.answered || !w.intact() || m.hasTwin() || w.by.hasTwin() || m.logs != w.toLogs || m.damaged {
 				continue

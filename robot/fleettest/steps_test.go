@@ -158,6 +158,7 @@ type backup struct {
 func (m *machine) replaceDisk(from *backup) {
 	m.stop()
 	m.disk, m.filled = from.disk.Clone(), false
+	maps.Copy(m.revived, m.dropped)
 	clear(m.dropped)
 	maps.Copy(m.dropped, from.dropped)
 	m.logs++

@@ -13,6 +13,8 @@ const (
 	keptSessions = 4
 	// maxUnanswered frames without a word back put a session in doubt.
 	maxUnanswered = 4
+	// quietPatience is long, since a peer on a shared channel waits its turn to answer.
+	quietPatience wire.Tick = 5 * 60 * 1000
 	// maxProbes unanswered pings end it.
 	maxProbes = 6
 	// maxBackoff is how many times the wait between handshakes doubles.

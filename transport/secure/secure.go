@@ -203,10 +203,18 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 		return err
 	}
 	p.owesPong = false
-	if p.unanswered++; p.unanswered == maxUnanswered && !l.inner.Profile(p.via).Quiet {
-		l.doubt(p, l.host.Now()+10*l.roundTrip(p.via))
+	if p.unanswered++; p.unanswered == maxUnanswered {
+		l.doubt(p, l.host.Now()+l.patience(p.via))
 	}
 	return nil
+}
+
+// patience is how long frames may go unanswered before the peer is pinged.
+func (l *Link) patience(to transport.Addr) wire.Tick {
+	if l.inner.Profile(to).Quiet {
+		return quietPatience
+	}
+	return 10 * l.roundTrip(to)
 }
 
 func (l *Link) transmit(p *peer, plain []byte) error {
