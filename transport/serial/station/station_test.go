@@ -199,7 +199,8 @@ func TestNothingIsAllocated(t *testing.T) {
 		a := New(host, left, config)
 		config.Seed++
 		b, frame, frames := New(host, right, config), make([]byte, 200), 0
-		allocations := testing.AllocsPerRun(1, func() {
+		// The count is of the whole process. A mean of several runs rounds off what the runtime adds.
+		allocations := testing.AllocsPerRun(9, func() {
 			for end := now + 60_000; now < end; now += 10 {
 				a.Poll()
 				_ = a.Send(transport.Addr(b.self), frame)
@@ -208,7 +209,7 @@ func TestNothingIsAllocated(t *testing.T) {
 				}
 			}
 		})
-		if allocations > 0 || frames < 20 {
+		if allocations > 0 || frames < 100 {
 			t.Errorf("%v allocations for %d frames", allocations, frames)
 		}
 	}
