@@ -1,14 +1,6 @@
 package client
 
-import (
-	"time"
-
-	"golang.org/x/sys/unix"
-)
+import "github.com/tines/tines/internal/bootclock"
 
 // BootMS reads the clock of Batch.BootMS, which counts from the machine's boot and through a suspend.
-func BootMS() uint64 {
-	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &ts) // fails only for an unknown clock
-	return uint64(time.Duration(ts.Nano()).Milliseconds())
-}
+func BootMS() uint64 { return uint64(bootclock.Now().Milliseconds()) }

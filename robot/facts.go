@@ -3,6 +3,8 @@ package robot
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"maps"
+	"slices"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
@@ -19,12 +21,7 @@ var mailStates = map[tines.MailState]client.State{
 }
 
 // MailStates returns every state that a message can be in.
-func MailStates() (all []client.State) {
-	for _, state := range mailStates {
-		all = append(all, state)
-	}
-	return all
-}
+func MailStates() []client.State { return slices.Collect(maps.Values(mailStates)) }
 
 // stepper is Node.Next or Node.NextMail.
 type stepper func(tines.Tick, tines.Cursor) (tines.Fact, bool)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tines/tines/internal/bootclock"
 )
 
 // BootID implements Clock.
@@ -22,11 +24,7 @@ var bootID = sync.OnceValue(func() (id [16]byte) {
 })
 
 // Uptime implements Clock.
-func (SystemClock) Uptime() time.Duration {
-	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &ts) // fails only for an unknown clock
-	return time.Duration(ts.Nano())
-}
+func (SystemClock) Uptime() time.Duration { return bootclock.Now() }
 
 func synchronised() bool {
 	state, err := unix.Adjtimex(&unix.Timex{})
