@@ -56,7 +56,8 @@ type robot struct {
 
 func newRobot(t testing.TB, id byte, cfg tines.Config) *robot {
 	r := &robot{t: t, link: &link{mtu: 222, refuse: map[tines.Addr]error{}}}
-	if cfg.ID, cfg.Transport = (tines.NodeID{id}), r.link; cfg.Store == nil {
+	cfg.ID, cfg.Transport = (tines.NodeID{id}), r.link
+	if cfg.Store == nil {
 		cfg.Store = tines.NewMemStore()
 	}
 	cfg.FirstSeq = cmp.Or(cfg.FirstSeq, wire.FirstSeq(0, 1))
@@ -114,7 +115,8 @@ func (r *robot) hear(peer byte, f wire.Frame, tag wire.Tag) []wire.Frame {
 func (r *robot) frames(tag wire.Tag) (frames []wire.Frame) {
 	for _, e := range r.talk() {
 		var f wire.Frame
-		if equal(r.t, f.Parse(e.Frame), nil); f.Tag == tag {
+		equal(r.t, f.Parse(e.Frame), nil)
+		if f.Tag == tag {
 			frames = append(frames, f)
 		}
 	}

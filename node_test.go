@@ -305,7 +305,8 @@ func TestManyGapsInARow(t *testing.T) {
 	var first tines.ID
 	for boot := range uint64(40) {
 		r := newRobot(t, 2, tines.Config{Store: disk, FirstSeq: boot << 32, DowntimeUnknown: true})
-		if id := r.observe("boot", ""); boot == 0 {
+		id := r.observe("boot", "")
+		if boot == 0 {
 			first = id
 		} else {
 			held, _ := r.Get(0, first)

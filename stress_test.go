@@ -43,7 +43,8 @@ func TestConnectedRobotsConvergeAndSettle(t *testing.T) {
 		var letters []tines.ID
 		for range 30 {
 			a, payload := rng.IntN(robots), make([]byte, pick(0, 16, 16, 190, 1024))
-			switch b := (a + 1 + rng.IntN(robots-1)) % robots; rng.IntN(6) {
+			b := (a + 1 + rng.IntN(robots-1)) % robots
+			switch rng.IntN(6) {
 			case 0, 1:
 				w.Connect(a, b)
 			case 2:
@@ -71,7 +72,8 @@ func TestConnectedRobotsConvergeAndSettle(t *testing.T) {
 			t.Fatalf("%d of %d letters were opened", len(w.Opened()), len(letters))
 		}
 		frames = 0
-		if run(10 * time.Minute); frames < 2*10 || frames > 21*robots*(robots-1) {
+		run(10 * time.Minute)
+		if frames < 2*10 || frames > 21*robots*(robots-1) {
 			t.Fatalf("%d frames in ten settled minutes", frames)
 		}
 	})
@@ -180,7 +182,8 @@ func TestCrampedRobotsStaySound(t *testing.T) {
 		for range 200 {
 			a, topic, payload := rng.IntN(robots), fmt.Append(nil, "t", rng.IntN(5)), make([]byte, pick(0, 16, 300))
 			node, now := w.Node(a), w.Tick(a)
-			switch b := (a + 1 + rng.IntN(robots-1)) % robots; rng.IntN(12) { // refusals are expected
+			b := (a + 1 + rng.IntN(robots-1)) % robots
+			switch rng.IntN(12) { // refusals are expected
 			case 0, 1:
 				w.Connect(a, b)
 			case 2:
@@ -205,7 +208,8 @@ func TestCrampedRobotsStaySound(t *testing.T) {
 		}
 		run(30 * time.Minute)
 		frames = 0
-		if run(10 * time.Minute); frames > 150*robots*(robots-1) {
+		run(10 * time.Minute)
+		if frames > 150*robots*(robots-1) {
 			t.Fatalf("%d frames in ten settled minutes", frames)
 		}
 		for a := range robots {

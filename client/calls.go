@@ -55,7 +55,8 @@ func (c *Client) write(ctx context.Context, drafts []Draft, noSync bool) ([]wire
 		if refusal, ok := errors.AsType[*Error](err); ok {
 			r.IDs = refusal.IDs
 		}
-		if ids = append(ids, r.IDs...); err != nil {
+		ids = append(ids, r.IDs...)
+		if err != nil {
 			return ids, err
 		}
 		drafts = drafts[n:]
@@ -68,7 +69,8 @@ func fitting(drafts []Draft) int {
 	const overhead = 140 // the keys and numbers of a draft, or of a request
 	size := overhead
 	for i, d := range drafts {
-		if size += overhead + 2*(len(d.Topic)+len(d.Payload)) + 6*len(d.ToName); size > ipc.MaxMessage && i > 0 {
+		size += overhead + 2*(len(d.Topic)+len(d.Payload)) + 6*len(d.ToName)
+		if size > ipc.MaxMessage && i > 0 {
 			return i
 		}
 	}

@@ -103,7 +103,8 @@ func (b *batch) lastGiven(now tines.Tick) (map[thread]uint64, error) {
 func (b *batch) setCursors(first int, start, end client.Cursor) {
 	facts, changed := b.facts[first:], !slices.Equal(b.owed, b.to.owed)
 	for i := range facts {
-		switch f := &facts[i]; {
+		f := &facts[i]
+		switch {
 		case changed && i == len(facts)-1:
 			f.Cursor = end
 		case changed:

@@ -31,7 +31,8 @@ func (r *Robot) takeEvents(now tines.Tick) {
 			joined := e.Kind == tines.Joined
 			q.Contacts = appendLatest(q.Contacts, client.Contact{Peer: e.Peer, Joined: joined})
 			m, message := r.roster.get(e.Peer), "peer out of range"
-			if r.roster.unsaved = true; joined {
+			r.roster.unsaved = true
+			if joined {
 				m.met, message = moment{tick: int64(now), known: true}, "peer in range"
 			}
 			r.readCards(now)

@@ -36,7 +36,8 @@ func (l *losses) of(topic []byte) *client.TopicLosses {
 		if l.byTopic == nil {
 			l.byTopic = map[string]*client.TopicLosses{}
 		}
-		if t = (&client.TopicLosses{Topic: slices.Clone(topic)}); len(l.byTopic) < maxTopics {
+		t = (&client.TopicLosses{Topic: slices.Clone(topic)})
+		if len(l.byTopic) < maxTopics {
 			l.byTopic[string(topic)] = t
 		}
 	}

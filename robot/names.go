@@ -55,14 +55,16 @@ func (r *Robot) readCards(now tines.Tick) {
 	r.roster.stale = r.readFault(now) != nil
 	byName := map[string][]*member{}
 	for _, m := range carded {
-		if m.label, m.replaced = "", false; m.card.Name != "" {
+		m.label, m.replaced = "", false
+		if m.card.Name != "" {
 			name := strings.ToLower(m.card.Name)
 			byName[name] = append(byName[name], m)
 		}
 	}
 	for _, m := range r.roster.members {
 		if m.listed != "" && m.card.Name == "" { // a robot that says so itself has the better claim
-			if m.label, m.replaced = "", byName[strings.ToLower(m.listed)] != nil; !m.replaced {
+			m.label, m.replaced = "", byName[strings.ToLower(m.listed)] != nil
+			if !m.replaced {
 				m.label = m.listed
 			}
 		}

@@ -65,7 +65,8 @@ func ageOf(f *tines.Fact) client.Ago { return client.Ago{MS: f.AgeMS, Uncertain:
 func (r *roster) get(id tines.NodeID) *member {
 	known := r.members[id]
 	if known == nil {
-		if known = (&member{id: id}); len(r.members) < maxRobots {
+		known = (&member{id: id})
+		if len(r.members) < maxRobots {
 			r.members[id] = known
 		}
 	}
@@ -78,7 +79,8 @@ func (r *Robot) loadRoster(now tines.Tick) {
 	for id, name := range r.cfg.Robots {
 		r.roster.get(id).listed = name
 	}
-	if r.readCards(now); strings.EqualFold(me.card.Name, r.cfg.Name) {
+	r.readCards(now)
+	if strings.EqualFold(me.card.Name, r.cfg.Name) {
 		r.self.card = me.card // a name once taken over stays so
 	}
 }

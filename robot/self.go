@@ -56,7 +56,8 @@ type self struct {
 func (r *Robot) introduce(now tines.Tick) {
 	me := &r.self
 	me.booted = me.booted || r.writeOwn(now, topicBoot, r.runName()) == nil
-	if key := PublicKey(r.trust.key); !me.keySpread {
+	key := PublicKey(r.trust.key)
+	if !me.keySpread {
 		r.node.FoldExact(now, []byte(topicKey), foldFunc(func(f *tines.Fact) {
 			me.keySpread = me.keySpread || f.Observer == r.cfg.ID && bytes.Equal(f.Payload, key)
 		}))

@@ -19,7 +19,8 @@ func TestSignatureCoversAllButTheAge(t *testing.T) {
 	r, to := testTrust(SignerRule{Prefix: "task", Keys: []client.Hex{PublicKey(base.key)}})
 	order := tines.Observation{Observer: id, Seq: 1, Topic: []byte("task"), Payload: []byte("go"), Addressed: true, To: to, LifetimeMS: 5}
 	base.Sign(&order, true)
-	if order.AgeMS += 3; !r.Verify(&order) {
+	order.AgeMS += 3
+	if !r.Verify(&order) {
 		t.Error("refused the real order")
 	}
 	for name, alter := range map[string]func(*tines.Observation){
@@ -35,7 +36,8 @@ func TestSignatureCoversAllButTheAge(t *testing.T) {
 		"date":      func(o *tines.Observation) { o.HasObservedAt = true },
 	} {
 		forged := order
-		if alter(&forged); r.Verify(&forged) {
+		alter(&forged)
+		if r.Verify(&forged) {
 			t.Errorf("accepted a copy with another %s", name)
 		}
 	}
@@ -56,7 +58,8 @@ func TestNoticesNeedTheRightKey(t *testing.T) {
 	for author, owner := range map[tines.NodeID]*trust{from: base, to: recipient} {
 		for _, signer := range []*trust{base, recipient, rogue} {
 			notice := tines.Observation{Observer: author, Seq: 9}
-			if signer.Sign(&notice, true); carrier.VerifyNotice(&notice, &order) != (signer == owner) {
+			signer.Sign(&notice, true)
+			if carrier.VerifyNotice(&notice, &order) != (signer == owner) {
 				t.Errorf("wrong verdict on a notice; it was genuine: %v", signer == owner)
 			}
 		}

@@ -40,7 +40,8 @@ func (a *audiences) remove(h Handle) {
 	defer a.mu.Unlock()
 	if key, ok := a.keys[h]; ok {
 		delete(a.keys, h)
-		if delete(a.byTopic[key].hashes, h); len(a.byTopic[key].hashes) == 0 {
+		delete(a.byTopic[key].hashes, h)
+		if len(a.byTopic[key].hashes) == 0 {
 			delete(a.byTopic, key)
 		}
 	}

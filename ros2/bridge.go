@@ -101,7 +101,8 @@ func every(ctx context.Context, pause time.Duration, do func(context.Context) er
 }
 
 func (b *bridge) session(ctx context.Context) error {
-	if err := b.serve(ctx); ctx.Err() == nil {
+	err := b.serve(ctx)
+	if ctx.Err() == nil {
 		b.health.serviceLost(err)
 	}
 	return nil

@@ -55,7 +55,8 @@ func TestDomainFromEnv(t *testing.T) {
 	} {
 		key, value, _ := strings.Cut(env, "=")
 		got, err := ros2.DomainFromEnv(ros2.Config{Network: true}, func(k string) string { return map[string]string{key: value}[k] })
-		if want.Node = "tines"; (err != nil) != (want.GidSize == 0) || err == nil && got != want {
+		want.Node = "tines"
+		if (err != nil) != (want.GidSize == 0) || err == nil && got != want {
 			t.Errorf("%s: %+v, %v", env, got, err)
 		}
 	}

@@ -213,7 +213,8 @@ func (d *delivery) review(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, s := range d.streams {
-		if d.connect(s); s.all == nil {
+		d.connect(s)
+		if s.all == nil {
 			d.passLatest(s)
 		} else if s.owes && d.ready(s) {
 			if err := d.catchUp(ctx, s); err != nil {
@@ -247,7 +248,8 @@ func (d *delivery) channel(s *stream) (c Channel, ok bool) {
 
 func (d *delivery) lead(s *stream, topic source) bool {
 	if leader := d.leaders[topic]; leader == nil || s.newest.after(leader.newest) {
-		if d.leaders[topic] = s; leader != nil && leader.all == nil {
+		d.leaders[topic] = s
+		if leader != nil && leader.all == nil {
 			leader.close()
 		}
 	}
@@ -272,7 +274,8 @@ func (d *delivery) connect(s *stream) {
 		}
 		s.channel, s.writer, s.notBefore = c, writer, time.Now().Add(d.audiences.settle)
 	}
-	if s.heard = s.writer != nil && !since.IsZero() && s.writer.Heard(); clash && s.owes {
+	s.heard = s.writer != nil && !since.IsZero() && s.writer.Heard()
+	if clash && s.owes {
 		d.stall(s, c.Topic, errors.New("a subscriber has another definition of "+c.Type.Name))
 	} else if clash && s.all == nil && !s.audience.IsZero() {
 		s.close()
@@ -337,7 +340,8 @@ func (d *delivery) catchUp(ctx context.Context, s *stream) error {
 		}
 		return nil
 	})
-	if s.owes = err != nil; errors.Is(err, paused) {
+	s.owes = err != nil
+	if errors.Is(err, paused) {
 		return nil
 	}
 	return err

@@ -124,7 +124,8 @@ func (e *endpoint) got() (texts []string) {
 	defer e.mu.Unlock()
 	for _, m := range e.messages {
 		text, _ := msg.ParseString(m.CDR)
-		if data, _ := msg.ParseBytes(m.CDR); e.Type == bytesType {
+		data, _ := msg.ParseBytes(m.CDR)
+		if e.Type == bytesType {
 			text = string(data)
 		} else if e.Type.Name == msg.DiagnosticsType {
 			text = string(m.CDR)
@@ -232,7 +233,8 @@ func newRobot(t *testing.T, name string, shares ...ros2.Share) *robot {
 }
 
 func (r *robot) check(err error) {
-	if r.Helper(); err != nil {
+	r.Helper()
+	if err != nil {
 		r.Fatal(err)
 	}
 }
@@ -255,7 +257,8 @@ func (r *robot) start(peers ...*robot) *robot {
 }
 
 func (r *robot) stopService() {
-	if r.Close(); r.service != nil {
+	r.Close()
+	if r.service != nil {
 		r.check(r.service.Close())
 		r.service = nil
 	}

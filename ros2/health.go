@@ -182,7 +182,8 @@ func (h *health) publish(context.Context) error {
 		robot = h.status.Name
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.subjects)) {
-		if all = append(all, h.subjects[name].status(name)); h.subjects[name].awaited && h.reports == patience {
+		all = append(all, h.subjects[name].status(name))
+		if h.subjects[name].awaited && h.reports == patience {
 			h.log.Warn(noPublisher, "topic", name)
 		}
 	}
@@ -229,7 +230,8 @@ func (s *subject) status(name string) msg.Status {
 		out.Values = append(out.Values, count("stored", s.stored))
 	}
 	for _, f := range s.faults {
-		if out.Values = append(out.Values, count(f.what, f.count)); time.Since(f.at) < faultMemory {
+		out.Values = append(out.Values, count(f.what, f.count))
+		if time.Since(f.at) < faultMemory {
 			out.Level, out.Message = msg.Warn, f.what+": "+f.detail
 		}
 	}

@@ -111,7 +111,8 @@ func (o *outbox) add(e entry) {
 }
 
 func (o *outbox) refuse(e *entry, why error) {
-	if o.health.fault(e.source, "message not stored", why.Error()); e.refused != nil {
+	o.health.fault(e.source, "message not stored", why.Error())
+	if e.refused != nil {
 		e.refused(why)
 	}
 }
@@ -137,7 +138,8 @@ func (o *outbox) fill() (wait time.Duration) {
 			wait, waiting = min(wait, s.due.Sub(now)), true
 		}
 	}
-	if o.busy = waiting || len(o.batch) > 0; o.closing && !o.busy {
+	o.busy = waiting || len(o.batch) > 0
+	if o.closing && !o.busy {
 		raise(o.drained)
 	}
 	return wait
@@ -146,7 +148,8 @@ func (o *outbox) fill() (wait time.Duration) {
 // finish waits for all entries to be stored, due or not.
 func (o *outbox) finish(limit time.Duration) {
 	o.mu.Lock()
-	if o.closing = true; !o.busy {
+	o.closing = true
+	if !o.busy {
 		raise(o.drained)
 	}
 	o.mu.Unlock()
@@ -224,7 +227,8 @@ func (o *outbox) write(ctx context.Context, status *client.Status, n int) error 
 func (o *outbox) store(ctx context.Context, status *client.Status, entries []entry) error {
 	drafts, write := make([]client.Draft, len(entries)), o.service.WriteNoSync
 	for i, e := range entries {
-		if drafts[i] = e.Draft; !e.latest {
+		drafts[i] = e.Draft
+		if !e.latest {
 			write = o.service.Write
 		}
 		if e.schema != nil && !o.announced[e.schema.topic] {
@@ -279,7 +283,8 @@ func (o *outbox) settleDoubt(ctx context.Context, me wire.NodeID) error {
 	query := client.Query{After: o.doubtFrom, Filter: client.Filter{Select: client.Archive, Observer: me.String()}}
 	err := o.service.List(ctx, query, func(b client.Batch) error {
 		for _, f := range b.Facts {
-			if newest[string(f.Topic)] = f.Payload; f.ID == o.lastKept {
+			newest[string(f.Topic)] = f.Payload
+			if f.ID == o.lastKept {
 				n, last = 0, f.ID
 			} else if n < len(o.batch) && !o.batch[n].latest && bytes.Equal(f.Topic, o.batch[n].Topic) && bytes.Equal(f.Payload, o.batch[n].Payload) {
 				n, last = n+1, f.ID

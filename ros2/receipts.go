@@ -75,10 +75,12 @@ func (r *receipts) followMail(ctx context.Context, me wire.NodeID) error {
 	r.state.read(func(s *state) { told = s.Mail })
 	now := map[wire.ID]client.State{}
 	for _, f := range sent {
-		if now[f.ID] = f.State; f.State == told[f.ID] || f.State == client.Ready {
+		now[f.ID] = f.State
+		if f.State == told[f.ID] || f.State == client.Ready {
 			continue
 		}
-		if r.tell(encodeMail(&f)); f.State == client.Delivered {
+		r.tell(encodeMail(&f))
+		if f.State == client.Delivered {
 			r.confirm(*f.To, f.ID)
 		}
 	}

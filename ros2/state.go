@@ -131,7 +131,8 @@ func (f *stateFile) inboxPlace() (p client.Place) {
 func (f *stateFile) moveInbox(p client.Place) { f.change(func(*state) { f.inbox = p }) }
 
 func (s *state) stamp(publisher string, at int64) {
-	if s.Stamps[publisher] = at; len(s.Stamps) > maxStamps {
+	s.Stamps[publisher] = at
+	if len(s.Stamps) > maxStamps {
 		delete(s.Stamps, slices.MinFunc(slices.Collect(maps.Keys(s.Stamps)), func(a, b string) int {
 			return cmp.Compare(s.Stamps[a], s.Stamps[b])
 		}))

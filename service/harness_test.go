@@ -128,7 +128,8 @@ func (r *robot) start(peers ...*robot) *robot {
 
 // stop leaves the machine on, so the service will know how long it was down.
 func (r *robot) stop() {
-	if r.Close(); r.running != nil {
+	r.Close()
+	if r.running != nil {
 		_ = r.running.Close() // a test of a failing disk checks this itself
 		r.running = nil
 	}

@@ -108,7 +108,8 @@ func (c *session) list() error {
 	}
 	size := overhead
 	for _, l := range all {
-		if size += overhead + 2*(len(l.Topic)+len(l.Payload)); size <= ipc.MaxMessage {
+		size += overhead + 2*(len(l.Topic)+len(l.Payload))
+		if size <= ipc.MaxMessage {
 			body.Observations = append(body.Observations, l)
 		}
 	}
@@ -165,7 +166,8 @@ func (c *session) resolveName(req *client.Request) (err error) {
 	var body struct {
 		ID tines.NodeID `json:"id"`
 	}
-	if c.withRobot(func(now tines.Tick) { body.ID, err = c.robot.Resolve(now, req.Name) }); err != nil {
+	c.withRobot(func(now tines.Tick) { body.ID, err = c.robot.Resolve(now, req.Name) })
+	if err != nil {
 		return err
 	}
 	return reply(c, req.Kind, body)
@@ -175,7 +177,8 @@ func (c *session) claimName() (err error) {
 	var body struct {
 		Replaced []tines.NodeID `json:"replaced"`
 	}
-	if c.withRobot(func(now tines.Tick) { body.Replaced, err = c.robot.TakeName(now) }); err == nil {
+	c.withRobot(func(now tines.Tick) { body.Replaced, err = c.robot.TakeName(now) })
+	if err == nil {
 		err = c.sync()
 	}
 	if err != nil {

@@ -45,14 +45,18 @@ func (c *session) run() {
 		}
 		if err == nil && (req.Kind == client.KindObserve || req.Kind == client.KindObserveBatch) {
 			// Writes that were sent together share a sync.
-			if c.pending = append(c.pending, c.observe(&req)); c.in.Ready() && len(c.pending) < maxPending {
+			c.pending = append(c.pending, c.observe(&req))
+			if c.in.Ready() && len(c.pending) < maxPending {
 				continue
 			}
 			c.answerWrites()
-		} else if c.answerWrites(); err != nil {
-			c.refuse(malformed(err))
-		} else if err := c.handle(&req); err != nil {
-			c.refuse(err)
+		} else {
+			c.answerWrites()
+			if err != nil {
+				c.refuse(malformed(err))
+			} else if err := c.handle(&req); err != nil {
+				c.refuse(err)
+			}
 		}
 		if c.flush() != nil {
 			return

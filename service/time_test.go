@@ -37,7 +37,8 @@ func TestSleeperDoesNotReviveAnOldFact(t *testing.T) {
 				c.observe("door", "open")
 				b.meet(c)
 			}
-			if b.meet(a); source != "c" {
+			b.meet(a)
+			if source != "c" {
 				b.start().observe("door", "open")
 			}
 			w.powerOff(day/2, b)

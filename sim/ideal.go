@@ -69,7 +69,8 @@ func (s *ideal) learn(f int) {
 
 func (s *ideal) linkChanged(peer int, up bool) {
 	delete(s.partial, peer)
-	if s.peers = slices.DeleteFunc(s.peers, func(p int) bool { return p == peer }); up {
+	s.peers = slices.DeleteFunc(s.peers, func(p int) bool { return p == peer })
+	if up {
 		s.peers = append(s.peers, peer)
 	}
 }

@@ -40,7 +40,8 @@ func drawPost(t *rapid.T, f fleet) *post {
 		payload := f.drawPayload(t)
 		p.At(drawTime(t, contactsEnd/2), func() {
 			id, err := p.Send(from, to, week, []byte("task"), payload)
-			if checkUnlessFull(t, err); err == nil {
+			checkUnlessFull(t, err)
+			if err == nil {
 				p.letters = append(p.letters, letter{id, from, to})
 			}
 		})

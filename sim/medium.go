@@ -98,7 +98,8 @@ func (m *medium) transmit(r route, size int, arrive func()) {
 			m.stations[r.to].talk()
 		}
 		m.busy[r.from], m.busy[r.to] = false, false
-		if m.serveWaiting(); queued && slices.Contains(m.waiting, back) {
+		m.serveWaiting()
+		if queued && slices.Contains(m.waiting, back) {
 			m.stations[r.to].talk() // Its turn has not come, but it must hear the frame.
 		}
 	})

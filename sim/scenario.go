@@ -64,7 +64,8 @@ func (s *Scenario) Check() error {
 		return errors.New("no robots ever meet")
 	}
 	var copies float64
-	if robots := float64(len(s.Trace.Names)); s.Facts.Every > 0 {
+	robots := float64(len(s.Trace.Names))
+	if s.Facts.Every > 0 {
 		copies = float64(s.Trace.End()) / float64(s.Facts.Every) * robots * robots
 	}
 	switch {

@@ -20,7 +20,8 @@ func TestSharedChannelRelaysAndCountsItsBeacons(t *testing.T) {
 	check(t, w.Node(1).Sync(w.Tick(1)))
 	w.PowerOff(1)
 	w.PowerOn(1, sim.KnownDowntime)
-	if meet(t, w, 1, 2, 2*time.Minute); !w.Node(2).Has(id) {
+	meet(t, w, 1, 2, 2*time.Minute)
+	if !w.Node(2).Has(id) {
 		t.Fatal("the fact was not relayed")
 	}
 }

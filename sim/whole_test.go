@@ -95,7 +95,8 @@ func TestRobotSyncsItsOwnFactsAtOnceAndOthersWithinSeconds(t *testing.T) {
 		id := observe(t, w, 0, "door", nil)
 		w.PowerOff(0)
 		w.PowerOn(0, sim.KnownDowntime)
-		if meet(t, w, 0, 1, time.Second); !w.Node(1).Has(id) {
+		meet(t, w, 0, 1, time.Second)
+		if !w.Node(1).Has(id) {
 			t.Fatal("the fact did not outlive its writer's power, or did not cross")
 		}
 		wait(t, w, after)

@@ -86,7 +86,8 @@ func (k *work) scheduleMail(rng *rand.Rand) {
 		payload := RandomBytes(rng, k.Mail.Payload)
 		w.At(c.Start-time.Millisecond, func() {
 			id, err := w.Send(from, to, k.Mail.Lifetime, fmt.Appendf(nil, "r%03d/task/00", to), payload)
-			if k.wrote(from, err); err == nil {
+			k.wrote(from, err)
+			if err == nil {
 				k.messages = append(k.messages, message{id, from, w.Now()})
 			}
 		})
@@ -112,7 +113,8 @@ func (k *work) tendBareNodes() {
 		}
 		if k.KeepLatest {
 			trimmed, err := node.Trim(w.Tick(robot), tines.TrimPolicy{KeepPerTopic: 1})
-			if w.fail(robot, err); trimmed > 0 {
+			w.fail(robot, err)
+			if trimmed > 0 {
 				w.Poll(robot)
 			}
 		}

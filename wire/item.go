@@ -58,7 +58,8 @@ func (it *Item) Read(r *Reader) bool {
 		return false
 	}
 	first := r.Byte()
-	switch it.Kind = Kind(first & 0xf); it.Kind {
+	it.Kind = Kind(first & 0xf)
+	switch it.Kind {
 	case KindHello:
 		it.Hello.read(r, first)
 	case KindCheck:

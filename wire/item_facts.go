@@ -174,7 +174,8 @@ func (p *previous) readTopic(r *Reader, code byte) {
 	case factAnyTopic:
 		shared, suffix = int(r.Byte()), int(r.Byte())
 	}
-	if r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic); r.OK() {
+	r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic)
+	if r.OK() {
 		p.topicLen = shared + copy(p.topic[shared:], r.Take(suffix))
 	}
 }
@@ -237,7 +238,8 @@ func (u *Unpacker) readSeq(first byte) {
 	r, p := &u.r, &u.prev
 	switch {
 	case first&factNewName != 0:
-		if u.Named = p.extras&extraFullName != 0; u.Named {
+		u.Named = p.extras&extraFullName != 0
+		if u.Named {
 			u.observer, u.lane = r.ID(), uint16(r.Fixed(2))
 			u.Name = NameOf(&u.observer, u.lane)
 		} else {

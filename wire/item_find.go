@@ -103,7 +103,8 @@ func (t Top) Append(b []byte) []byte {
 }
 
 func (t *Top) read(r *Reader, flags byte) {
-	if t.Invite = flags&flagA != 0; flags&flagB != 0 {
+	t.Invite = flags&flagA != 0
+	if flags&flagB != 0 {
 		t.Head = Head{Source: uint32(r.Fixed(4))}
 	} else {
 		t.Head.read(r)

@@ -84,7 +84,8 @@ func (o *Observation) IDWith(buf *IDBuffer) ID {
 	b = append(b, o.Topic...)
 	b = binary.LittleEndian.AppendUint16(b, uint16(len(o.Payload)))
 	b = append(b, o.Payload...)
-	if b = appendBool(b, o.Addressed); o.Addressed {
+	b = appendBool(b, o.Addressed)
+	if o.Addressed {
 		b = append(b, o.To[:]...)
 	}
 	sum := blake2s.Sum256(b)
@@ -96,16 +97,19 @@ func (o *Observation) Append(b []byte) []byte {
 	b = append(b, o.Observer[:]...)
 	b = binary.AppendUvarint(b, o.Seq)
 	b = binary.AppendUvarint(b, o.AgeMS)
-	if b = appendBool(b, o.HasObservedAt); o.HasObservedAt {
+	b = appendBool(b, o.HasObservedAt)
+	if o.HasObservedAt {
 		b = binary.AppendUvarint(b, o.ObservedAt)
 	}
 	b = appendBytes(b, o.Topic)
 	b = appendBytes(b, o.Payload)
-	if b = appendBool(b, o.Addressed); o.Addressed {
+	b = appendBool(b, o.Addressed)
+	if o.Addressed {
 		b = append(b, o.To[:]...)
 		b = binary.AppendUvarint(b, o.LifetimeMS)
 	}
-	if b = appendBool(b, o.Signature.Present()); o.Signature.Present() {
+	b = appendBool(b, o.Signature.Present())
+	if o.Signature.Present() {
 		b = o.Signature.append(b)
 	}
 	return b
@@ -136,12 +140,14 @@ func (o *Observation) Parse(b []byte) error {
 // Read sets o from the next observation in r.
 func (o *Observation) Read(r *Reader) {
 	*o = Observation{Observer: r.ID(), Seq: r.Uvarint(), AgeMS: r.Uvarint()}
-	if o.HasObservedAt = r.Bool(); o.HasObservedAt {
+	o.HasObservedAt = r.Bool()
+	if o.HasObservedAt {
 		o.ObservedAt = r.Uvarint()
 	}
 	o.Topic = r.Bytes(MaxTopic)
 	o.Payload = r.Bytes(MaxPayload)
-	if o.Addressed = r.Bool(); o.Addressed {
+	o.Addressed = r.Bool()
+	if o.Addressed {
 		o.To, o.LifetimeMS = r.ID(), r.Uvarint()
 	}
 	if r.Bool() {

@@ -92,7 +92,8 @@ func TestFactsRoundTrip(t *testing.T) {
 				Topic:   rapid.OneOf(rapid.SliceOfN(rapid.ByteMax(1), 0, 12), rapid.SliceOfN(rapid.ByteMax(3), 9, 9), rapid.SliceOfN(rapid.ByteMax(1), 64, 64)).Draw(t, "topic"),
 				Payload: make([]byte, rapid.IntRange(0, wire.MaxPayload).Draw(t, "payload")),
 			}
-			if o.HasObservedAt = rapid.Bool().Draw(t, "timed"); o.HasObservedAt {
+			o.HasObservedAt = rapid.Bool().Draw(t, "timed")
+			if o.HasObservedAt {
 				o.ObservedAt = rapid.Uint64().Draw(t, "observed")
 			}
 			if rapid.Bool().Draw(t, "signed") {
@@ -112,7 +113,8 @@ func TestFactsRoundTrip(t *testing.T) {
 			if !u.Next() || u.Obs.AgeMS > want.AgeMS || want.AgeMS-u.Obs.AgeMS > 999 || !coarse && u.Obs.AgeMS != want.AgeMS {
 				t.Fatalf("age %d, want %d", u.Obs.AgeMS, want.AgeMS)
 			}
-			if want.AgeMS = u.Obs.AgeMS; !bytes.Equal(u.Obs.Append(nil), want.Append(nil)) {
+			want.AgeMS = u.Obs.AgeMS
+			if !bytes.Equal(u.Obs.Append(nil), want.Append(nil)) {
 				t.Fatalf("got %+v, want %+v", u.Obs, want)
 			}
 		}

@@ -39,7 +39,8 @@ func (r *Reader) Finish() error {
 
 // Take reads n raw bytes.
 func (r *Reader) Take(n int) []byte {
-	if r.Require(n <= len(r.rest)); r.failed {
+	r.Require(n <= len(r.rest))
+	if r.failed {
 		return nil
 	}
 	b := r.rest[:n:n]
@@ -74,7 +75,8 @@ func (r *Reader) ID() (id [16]byte) {
 // Uvarint reads a LEB128 integer. Padding is accepted, as in wire v1.
 func (r *Reader) Uvarint() uint64 {
 	v, n := binary.Uvarint(r.rest)
-	if r.Require(n > 0); r.failed {
+	r.Require(n > 0)
+	if r.failed {
 		return 0
 	}
 	r.rest = r.rest[n:]
@@ -87,7 +89,8 @@ func (r *Reader) Varint() int64 { return unzigzag(r.Uvarint()) }
 // Upto reads a LEB128 integer that must not exceed limit.
 func (r *Reader) Upto(limit uint64) uint64 {
 	v := r.Uvarint()
-	if r.Require(v <= limit); r.failed {
+	r.Require(v <= limit)
+	if r.failed {
 		return 0
 	}
 	return v

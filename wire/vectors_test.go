@@ -119,7 +119,8 @@ var vectorChecks = map[string]func(*testing.T, *vector){
 	},
 	"frame_sender": func(t *testing.T, v *vector) {
 		sender, ok := wire.Sender(v.Hex)
-		if equal(t, ok, v.Sender != nil); ok {
+		equal(t, ok, v.Sender != nil)
+		if ok {
 			equal(t, sender, *v.Sender)
 		}
 	},

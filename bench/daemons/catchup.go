@@ -65,7 +65,8 @@ func (t *transfer) receive(r *rig, source *daemon, addr string) {
 	t.peakMB = peakMB(d.process)
 	held := 0
 	must.Do(d.List(ctx, client.Query{Topic: []byte("r7/")}, func(b client.Batch) error { held += len(b.Facts); return nil }))
-	if stop(d.process); held != catchUpFacts {
+	stop(d.process)
+	if held != catchUpFacts {
 		panic("the clock was stopped before the last fact")
 	}
 }

@@ -14,7 +14,8 @@ func TestHistoryDiffersAsDescribed(t *testing.T) {
 		lastSeq := map[wire.NodeID]uint64{}
 		for rank, held := range standard(10_000, 100, s).history(1) {
 			if len(held.By) == 1 {
-				if only[held.By[0]]++; rank < 10_000 {
+				only[held.By[0]]++
+				if rank < 10_000 {
 					early++
 				}
 			}

@@ -75,7 +75,8 @@ Exit codes: 0 success; 1 failure; 2 bad usage or config.`,
 	if err == nil {
 		return 0
 	}
-	if fmt.Fprintln(stderr, "tines-ros2:", err); !parsed || errors.Is(err, ros2.ErrConfig) {
+	fmt.Fprintln(stderr, "tines-ros2:", err)
+	if !parsed || errors.Is(err, ros2.ErrConfig) {
 		return 2
 	}
 	return 1
@@ -100,7 +101,8 @@ func loadConfig(path string) (ros2.Config, error) {
 func describe(out io.Writer, cfg ros2.Config, domain ros2.Domain) {
 	fmt.Fprintf(out, "domain %d, %s\n", domain.ID, reach(domain))
 	for _, s := range cfg.Share {
-		if fmt.Fprintf(out, "%s: %s, priority %d", s.Topic, s.Mode, s.Priority); s.MaxRate != nil {
+		fmt.Fprintf(out, "%s: %s, priority %d", s.Topic, s.Mode, s.Priority)
+		if s.MaxRate != nil {
 			fmt.Fprintf(out, ", at most %g a second", *s.MaxRate)
 		}
 		fmt.Fprintln(out)

@@ -31,7 +31,8 @@ The fact's own topic is shown with it.`,
 			return err
 		}
 		f, err := c.Belief(ctx, q)
-		switch out.hex = *asHex; {
+		out.hex = *asHex
+		switch {
 		case err != nil:
 			return err
 		case f == nil:

@@ -182,7 +182,8 @@ func TestWatchPrintsAsFactsCome(t *testing.T) {
 	lines := bufio.NewScanner(must.Get(watch.StdoutPipe()))
 	must.Do(watch.Start())
 	for _, state := range []string{"open", "closed"} {
-		if h.run(0, "", "observe", "door", state); !lines.Scan() || !strings.HasPrefix(lines.Text(), "door  "+state) {
+		h.run(0, "", "observe", "door", state)
+		if !lines.Scan() || !strings.HasPrefix(lines.Text(), "door  "+state) {
 			t.Fatalf("printed %q", lines.Text())
 		}
 	}

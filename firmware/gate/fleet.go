@@ -162,7 +162,8 @@ func (f *fleet) run(d time.Duration) {
 func (f *fleet) step() {
 	for i := range f.robots {
 		r := &f.robots[i]
-		if r.now += stepMS; r.radio.count > 0 || r.NextPoll(r.now) <= r.now {
+		r.now += stepMS
+		if r.radio.count > 0 || r.NextPoll(r.now) <= r.now {
 			_, err := r.Poll(r.now)
 			check(err)
 		}
@@ -208,7 +209,8 @@ func (r *radio) Send(to tines.Addr, frame []byte) error {
 	case far.count >= 2:
 		return tines.ErrBusy
 	case f.random(100) >= f.loss:
-		if heard := far.hear(tines.LinkFrame, r.self, frame); f.random(100) < f.damage {
+		heard := far.hear(tines.LinkFrame, r.self, frame)
+		if f.random(100) < f.damage {
 			heard[f.random(len(heard))] = byte(f.random(256))
 		}
 	}

@@ -15,7 +15,8 @@ type hooks struct {
 
 func (h *hooks) Sign(o *tines.Observation, must bool) {
 	if must || slices.Equal(o.Topic, signed) {
-		if h.signature[0] = o.Observer[0]; h.forger {
+		h.signature[0] = o.Observer[0]
+		if h.forger {
 			h.signature[0]++
 		}
 		o.Signature = tines.Signature{Version: 128, Algo: 2, Bytes: h.signature[:]}

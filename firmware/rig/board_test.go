@@ -85,7 +85,8 @@ func (i image) boot(t *testing.T) *board {
 	testenv.Check(t, b.qemu.Start())
 	t.Cleanup(func() {
 		cancel()
-		if _ = b.qemu.Wait(); t.Failed() {
+		_ = b.qemu.Wait()
+		if t.Failed() {
 			t.Logf("the board's console:\n%s", b.output())
 		}
 	})

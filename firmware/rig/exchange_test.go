@@ -132,7 +132,8 @@ func serve(t *testing.T, b *board) *service {
 	s := &service{Client: client.New(socket), t: t, board: b}
 	t.Cleanup(func() {
 		s.Close()
-		if _ = command.Wait(); t.Failed() {
+		_ = command.Wait()
+		if t.Failed() {
 			t.Logf("the service's log:\n%s", &output)
 		}
 	})

@@ -19,7 +19,8 @@ func (p *port) ReadByte() (b byte, _ error) {
 }
 
 func (p *port) WriteByte(b byte) error {
-	if p.written = append(p.written, b); len(p.coming) > 0 {
+	p.written = append(p.written, b)
+	if len(p.coming) > 0 {
 		if len(p.buffer) < 128 {
 			p.buffer = append(p.buffer, p.coming[0])
 		}

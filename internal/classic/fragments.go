@@ -52,7 +52,8 @@ func (p *Partial) Add(f *wire.Frag) (whole []byte, done bool) {
 	copy(p.data[start:], f.Data)
 	p.used += end - oldEnd
 	p.sizes[f.Index] = uint16(len(f.Data))
-	if p.have |= 1 << f.Index; p.have != 1<<f.Count-1 {
+	p.have |= 1 << f.Index
+	if p.have != 1<<f.Count-1 {
 		return nil, false
 	}
 	p.Reset()

@@ -145,7 +145,8 @@ func (d *Desk) Debit(s Slot) (grant uint8, ok bool) {
 // Sent notes that what Next asked for is on its way.
 func (d *Desk) Sent(s Slot, body bool) {
 	h := d.handovers.At(s)
-	if h.stage = offered; body {
+	h.stage = offered
+	if body {
 		h.stage, h.tries = sent, min(h.tries, maxClassicTries)+1
 		d.count(s, 1)
 	}
@@ -233,7 +234,8 @@ func (d *Desk) Acked(now wire.Tick, s Slot) {
 		return
 	}
 	forPeer, last := d.forPeer(s), h.last
-	switch d.finish(s, closed); {
+	d.finish(s, closed)
+	switch {
 	case forPeer:
 		d.ledger.Delivered(now, s)
 	case last:

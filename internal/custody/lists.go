@@ -50,7 +50,8 @@ func (d *Desk) earlier(s Slot, in list) Slot {
 // afterThread returns the first letter in a list that follows the thread of s, or 0.
 func (d *Desk) afterThread(s Slot, in list) (found Slot) {
 	for at := Slot(d.lists[in]); at != 0; {
-		if links := d.order.Links(at); d.order.Less(s, at) && !d.order.sameThread(s, at) {
+		links := d.order.Links(at)
+		if d.order.Less(s, at) && !d.order.sameThread(s, at) {
 			found, at = at, links.Left
 		} else {
 			at = links.Right

@@ -60,7 +60,8 @@ func (d *Desk) held(now wire.Tick, s Slot) wire.Verdict {
 	if h.stage == fresh && !h.debited && !d.forPeer(s) {
 		d.finish(s, closed)
 	}
-	if d.passOnNotices(d.ledger.At(d.ledger.Letter(s).Entry).ID.Prefix()); d.handovers.At(s).received {
+	d.passOnNotices(d.ledger.At(d.ledger.Letter(s).Entry).ID.Prefix())
+	if d.handovers.At(s).received {
 		return wire.Took
 	}
 	return wire.Have

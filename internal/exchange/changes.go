@@ -35,7 +35,8 @@ func (x *Exchange) Removing(s Slot) {
 	letter := x.ledger.At(s).Letter
 	for _, p := range x.peers {
 		p.queue.pending.Remove(s)
-		if p.classic.acked.Remove(s); letter != 0 {
+		p.classic.acked.Remove(s)
+		if letter != 0 {
 			p.desk.Forget(letter)
 		}
 	}

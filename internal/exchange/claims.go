@@ -44,7 +44,8 @@ func (p *peer) patience() Tick { return max(5000, 8*p.flight.timeout()) }
 func (p *peer) hearBacklog(backlog wire.Backlog) {
 	c, now := &p.claims, p.x.now
 	long, short := now+p.patience(), now+2*p.flight.timeout()
-	if c.lastBacklog, c.backlogUntil = backlog, 0; backlog != wire.BacklogNone {
+	c.lastBacklog, c.backlogUntil = backlog, 0
+	if backlog != wire.BacklogNone {
 		c.backlogUntil, c.historyUntil = long, long
 	} else if c.invites == 0 {
 		c.historyUntil = min(c.historyUntil, short)

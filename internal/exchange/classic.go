@@ -160,7 +160,8 @@ func (p *peer) hearObservation(o *wire.Observation) {
 		}
 		c.acksAfter = l.Changed()
 	}
-	if p.noteOutcome(outcome); outcome > ledger.Ended || p.mode != modeClassic {
+	p.noteOutcome(outcome)
+	if outcome > ledger.Ended || p.mode != modeClassic {
 		return
 	}
 	if len(c.acks) >= c.limit/2 {

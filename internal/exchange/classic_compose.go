@@ -45,7 +45,8 @@ func (p *peer) composeClassic() []byte {
 	if frag.Data == nil {
 		return nil
 	}
-	if d.classic.fragment = true; s.ticket != 0 {
+	d.classic.fragment = true
+	if s.ticket != 0 {
 		d.factBytes = len(frag.Data)
 	} else {
 		d.mailBytes = len(frag.Data)
@@ -94,7 +95,8 @@ func (p *peer) composeClassicMail() []byte {
 			p.desk.Skip(s)
 			continue
 		}
-		if p.desk.Sent(s, true); frame != nil {
+		p.desk.Sent(s, true)
+		if frame != nil {
 			d.letters[0], d.letterCount, d.mailBytes = s, 1, len(frame)
 			return frame
 		}
@@ -130,7 +132,8 @@ func (p *peer) commitClassic() {
 	case d.classic.summary:
 		// Until a classic peer has a summary it sends nothing, so the first goes twice.
 		first := c.summaryAt == 0 && !x.ledger.Classic
-		if c.summaryAt, c.summarySentAt = x.now+summaryEvery, x.now; first {
+		c.summaryAt, c.summarySentAt = x.now+summaryEvery, x.now
+		if first {
 			c.summaryAt = x.now + summaryMinGap
 		}
 		x.counter++

@@ -25,7 +25,8 @@ const (
 // composePacket returns the next packet for the peer, or nil.
 func (p *peer) composePacket() []byte {
 	x, f, d := p.x, &p.flight, &p.x.draft
-	if d.probe = x.now >= f.deadline(); d.probe {
+	d.probe = x.now >= f.deadline()
+	if d.probe {
 		p.timeOut()
 	}
 	if p.mode == modeFast {
@@ -103,14 +104,17 @@ func (p *peer) hasMore() bool {
 func (p *peer) appendItems(b []byte) []byte {
 	x, d := p.x, &p.x.draft
 	mark, start := p.flight.mark(p.flight.next), len(b)
-	if d.hello = p.helloDue; d.hello {
+	d.hello = p.helloDue
+	if d.hello {
 		p.helloDue = false
 		b = wire.Hello{Nonce: p.nonce, Unanswered: !p.greeted, Afresh: p.afresh}.Append(b)
 	}
-	if d.check = d.hello || p.mode == modeFast && x.now >= p.checkAt() && p.idle(); d.check {
+	d.check = d.hello || p.mode == modeFast && x.now >= p.checkAt() && p.idle()
+	if d.check {
 		b = x.ledger.Root().Append(b)
 	}
-	if d.findBytes = len(b) - start; p.mode != modeFast {
+	d.findBytes = len(b) - start
+	if p.mode != modeFast {
 		return b
 	}
 
@@ -124,15 +128,18 @@ func (p *peer) appendItems(b []byte) []byte {
 
 	// Finding and the latest facts take turns, so that a short contact moves both.
 	sendFacts := deliver && x.now >= p.holdUntil
-	if start = len(b); deliver && (!p.lastFind || !sendFacts || p.queue.latest == 0 || p.stream.active()) {
+	start = len(b)
+	if deliver && (!p.lastFind || !sendFacts || p.queue.latest == 0 || p.stream.active()) {
 		b = p.appendJobs(b, mark)
 		d.findBytes += len(b) - start
 	}
-	if start = len(b); deliver && (!p.lastTransit || p.queue.size == 0 || !sendFacts || p.stream.active()) {
+	start = len(b)
+	if deliver && (!p.lastTransit || p.queue.size == 0 || !sendFacts || p.stream.active()) {
 		b = p.appendMail(b, false)
 		d.transit, d.mailBytes = len(b) > start, d.mailBytes+len(b)-start
 	}
-	if start = len(b); sendFacts && (p.stream.unsent == 0 || p.queue.urgent()) {
+	start = len(b)
+	if sendFacts && (p.stream.unsent == 0 || p.queue.urgent()) {
 		b = p.appendFacts(b)
 		d.factBytes = len(b) - start
 	}
@@ -197,7 +204,8 @@ func (p *peer) appendFacts(b []byte) []byte {
 		}
 		var fits bool
 		if b, fits = x.packer.Append(b, p.mtu, o, how); !fits {
-			if d.crowded = true; d.facts == 0 && !p.stream.active() && !p.streamFact(o, how, source) {
+			d.crowded = true
+			if d.facts == 0 && !p.stream.active() && !p.streamFact(o, how, source) {
 				continue
 			}
 			break
@@ -229,14 +237,16 @@ func (p *peer) commitPacket() {
 		p.hellos = min(p.hellos, maxHellos) + 1
 	}
 	if d.probe {
-		if f.backoff++; f.backoff > 2 {
+		f.backoff++
+		if f.backoff > 2 {
 			f.backoff, f.window = min(f.backoff, 24), max(f.window/2, min(minWindow, len(f.packets)))
 		}
 	}
 	if f.unasked == 0 {
 		f.askedAt = x.now
 	}
-	if f.unasked++; d.header.AckNow {
+	f.unasked++
+	if d.header.AckNow {
 		f.unasked = 0
 	}
 	d.sentAt, d.sent, d.inFlight = x.now, true, true
@@ -253,8 +263,10 @@ func (p *peer) commitPacket() {
 	if d.jobs || d.factBytes > 0 {
 		p.activeAt = x.now
 	}
-	if p.lastFind, p.lastTransit = d.jobs && d.facts == 0, d.transit; d.factBytes > 0 {
-		if p.dataPackets++; p.pushed {
+	p.lastFind, p.lastTransit = d.jobs && d.facts == 0, d.transit
+	if d.factBytes > 0 {
+		p.dataPackets++
+		if p.pushed {
 			p.pushed = false
 			p.pushedPackets++
 		}

@@ -55,7 +55,8 @@ func (x *Exchange) remove(p *peer) {
 }
 
 func (x *Exchange) identify(p *peer, id *wire.NodeID) {
-	if p.id = *id; x.withID(id) == nil {
+	p.id = *id
+	if x.withID(id) == nil {
 		x.encounters.Arrived(id)
 		x.Events.push(Joined, p, nil)
 		for _, other := range x.peers {

@@ -106,7 +106,8 @@ func (x *Exchange) Poll() {
 	}
 	for range eventsPerPoll {
 		var event transport.Event
-		if event, x.moreEvents = x.cfg.Transport.Poll(); !x.moreEvents {
+		event, x.moreEvents = x.cfg.Transport.Poll()
+		if !x.moreEvents {
 			break
 		}
 		x.take(event)
@@ -129,7 +130,8 @@ func (x *Exchange) Poll() {
 func (x *Exchange) NextPoll() Tick {
 	next := wire.Never
 	for _, p := range x.peers {
-		if next = min(next, p.wake); !p.vouched {
+		next = min(next, p.wake)
+		if !p.vouched {
 			next = min(next, p.lastHeard+dropAfter+1)
 		}
 	}
@@ -143,8 +145,10 @@ func (x *Exchange) NextPoll() Tick {
 func (x *Exchange) send(p *peer) bool {
 	x.draft.reset()
 	frame := p.compose()
-	if p.busy = false; frame == nil {
-		if p.wake = max(p.nextTimer(), x.now+1); x.draft.streamEnded {
+	p.busy = false
+	if frame == nil {
+		p.wake = max(p.nextTimer(), x.now+1)
+		if x.draft.streamEnded {
 			p.wake = 0
 		}
 		return false
@@ -160,7 +164,8 @@ func (x *Exchange) send(p *peer) bool {
 		p.busy, p.wake = true, x.now+busyRetry
 		return false
 	}
-	if p.commit(); err != nil {
+	p.commit()
+	if err != nil {
 		p.shrink(len(frame))
 	} else {
 		x.Traffic.count(&x.draft, len(frame))
@@ -208,7 +213,8 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 	f := &x.in
 	err := f.Parse(event.Frame)
 	if err == nil && f.Tag == wire.TagPacket {
-		if err = wire.ErrMalformed; !x.ledger.Classic {
+		err = wire.ErrMalformed
+		if !x.ledger.Classic {
 			err = wire.CheckItems(f.Packet.Items, &x.item, &x.unpacker)
 		}
 	}

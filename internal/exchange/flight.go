@@ -112,7 +112,8 @@ func (in *inbound) add(number uint16, refused bool) {
 		}
 	}
 	in.Got |= 1 << behind
-	if in.recent[0] |= 1 << behind; refused {
+	in.recent[0] |= 1 << behind
+	if refused {
 		in.Refused |= 1 << behind
 	}
 }
@@ -133,7 +134,8 @@ func (in *inbound) brief() wire.Receipts {
 }
 
 func (in *inbound) acked() {
-	if in.ackNow = false; in.recent[0] != 0 {
+	in.ackNow = false
+	if in.recent[0] != 0 {
 		in.recent = [...]uint64{0, in.recent[0], in.recent[1], in.recent[2]}
 	}
 }

@@ -61,7 +61,8 @@ func newPeer(x *Exchange) *peer {
 		outbox: outbox{items: make([]smallItem, 0, x.cfg.Outbox.Reserve()), limit: x.cfg.Outbox.Max},
 		knows:  table.NewSet(l.Sizes.Sources), classic: newClassicState(l.Sizes.Entries, x.cfg.Queue),
 	}
-	if p.stream.buffer = x.sharedStream; !x.cfg.Peers.Fixed {
+	p.stream.buffer = x.sharedStream
+	if !x.cfg.Peers.Fixed {
 		p.stream.buffer = new(streamBuffer)
 	}
 	p.agenda = reconcile.NewAgenda(l.Index, reconcile.Peer{
@@ -93,10 +94,12 @@ func (p *peer) open(addr transport.Addr) {
 // shrink follows a frame that the link found too large. What was cut to fit the
 // old MTU is of no use, so the exchange starts afresh.
 func (p *peer) shrink(refused int) {
-	if p.mtu = p.x.cfg.Transport.MTU(p.addr); p.mtu >= refused {
+	p.mtu = p.x.cfg.Transport.MTU(p.addr)
+	if p.mtu >= refused {
 		p.mtu = refused * 3 / 4
 	}
-	if p.nonce, p.hellos = p.nonce+1, 0; p.mode == modeClassic || p.mtu < minPacketMTU {
+	p.nonce, p.hellos = p.nonce+1, 0
+	if p.mode == modeClassic || p.mtu < minPacketMTU {
 		p.restart(modeClassic)
 	} else {
 		p.restart(modeOpening)

@@ -134,8 +134,10 @@ func (q *queue) push(t Slot) {
 }
 
 func (q *queue) tally(r rank, n int) {
-	if q.size += n; r&rankPushed == 0 {
-		if q.asked += n; !r.history() {
+	q.size += n
+	if r&rankPushed == 0 {
+		q.asked += n
+		if !r.history() {
 			q.latest += n
 		}
 	}

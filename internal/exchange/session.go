@@ -114,7 +114,8 @@ func (p *peer) hearCheck(check wire.Check, opening bool) {
 	case roots[0] == roots[1]:
 		p.compared, p.begun, p.holdUntil, p.roundAt = roots, true, 0, wire.Never
 	case opening:
-		if p.boastUrgent(); p.leads() {
+		p.boastUrgent()
+		if p.leads() {
 			p.startRound()
 		}
 	case p.leads() && roots != p.compared && p.idle():

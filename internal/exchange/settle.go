@@ -10,7 +10,8 @@ func (p *peer) hearReceipts(acks *wire.Receipts) {
 		return
 	}
 	last := f.at(acks.Last)
-	if f.backoff = 0; last.inFlight {
+	f.backoff = 0
+	if last.inFlight {
 		f.sample(p.x.now - min(last.sentAt, p.x.now))
 	}
 	for n := f.oldest; n != acks.Last+1; n++ {
@@ -70,7 +71,8 @@ func (p *peer) settle(c *cargo, mark uint8, arrived, refused bool) {
 			return
 		}
 		s.refused = s.refused || refused
-		if s.unacked &^= bit; !s.active() && s.ticket != 0 {
+		s.unacked &^= bit
+		if !s.active() && s.ticket != 0 {
 			p.finishTicket(s.ticket, !s.refused)
 		}
 	}

@@ -82,7 +82,8 @@ func (p *peer) piece(i int) []byte {
 	if s.buffer.owner == s {
 		return classic.Fragment(s.buffer.bytes[:s.size], s.chunk, i)
 	}
-	if s.unsent, s.unacked = 0, 0; s.ticket != 0 && p.mode != modeClassic {
+	s.unsent, s.unacked = 0, 0
+	if s.ticket != 0 && p.mode != modeClassic {
 		p.queue.release(s.ticket)
 		p.retryRound()
 	}

@@ -134,10 +134,12 @@ func (x *Index) see(src *Source, r wire.Range, held uint32) {
 func (x *Index) unhold(src *Source, pos uint64) {
 	s := x.runAbove(src, pos)
 	r := x.runs.At(s)
-	if r.held--; r.held > 0 {
+	r.held--
+	if r.held > 0 {
 		return
 	}
-	if x.ghosts++; x.ghosts <= x.sizes.Ghosts {
+	x.ghosts++
+	if x.ghosts <= x.sizes.Ghosts {
 		return
 	}
 	const lookAt = 8

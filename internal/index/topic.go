@@ -170,7 +170,8 @@ func (x *Index) removeFromTopic(s Slot) {
 // Show lets beliefs see a message, if there is room for its topic.
 func (x *Index) Show(s Slot, topic []byte) {
 	if e := x.At(s); e.Topic == 0 {
-		if e.Topic = x.topicFor(topic); e.Topic != 0 {
+		e.Topic = x.topicFor(topic)
+		if e.Topic != 0 {
 			x.Topic(e.Topic).Mail.Insert(topicOrder{x}, s)
 		}
 	}

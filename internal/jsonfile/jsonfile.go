@@ -63,7 +63,8 @@ func Explain(err error) (offset int64, cause string) {
 	if !ok {
 		return 0, err.Error()
 	}
-	switch key := keyPath(e.JSONPointer); {
+	key := keyPath(e.JSONPointer)
+	switch {
 	case errors.Is(e.Err, json.ErrUnknownName):
 		return e.ByteOffset, key + "unknown key"
 	case errors.Is(e.Err, strconv.ErrRange):

@@ -76,7 +76,8 @@ func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs wire.Doubt) {
 	e := l.At(s)
 	older := capAge(age) - l.Age(now, e)
 	// What it has aged elsewhere bounds the time that this node has been off since it came.
-	if era := l.eras.Expand(e.Era); e.Doubt == 0 && theirs < wire.Unbounded && older > 0 {
+	era := l.eras.Expand(e.Era)
+	if e.Doubt == 0 && theirs < wire.Unbounded && older > 0 {
 		l.bound(now, era, older+theirs.MS()+slack)
 	}
 	ours := l.Doubt(s)

@@ -125,7 +125,8 @@ func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
 		return false
 	}
 	marks := l.loaded.Marks
-	if marks.Flags, marks.Copies = flags, copies; !l.check(l.Store.Mark(e.Key, marks)) {
+	marks.Flags, marks.Copies = flags, copies
+	if !l.check(l.Store.Mark(e.Key, marks)) {
 		return false
 	}
 	news := letter.Mine && letter.Kind == Order && (flags^letter.flags)&^flagSent != 0
@@ -169,7 +170,8 @@ func (l *Ledger) schedule(s Slot, due int64) {
 	if letter.due != notDue {
 		l.mail.byDue.Remove(dueOrder{&l.mail}, s)
 	}
-	if letter.due = due; due != notDue {
+	letter.due = due
+	if due != notDue {
 		l.mail.byDue.Insert(dueOrder{&l.mail}, s)
 	}
 }

@@ -145,7 +145,8 @@ func (l *Ledger) retire(now wire.Tick, s Slot) {
 		l.remove(letter.Entry)
 		return
 	}
-	if l.Hide(letter.Entry); l.mail.outgoing.Has(s) || sent && l.StateOf(now, letter.Entry) == Unconfirmed {
+	l.Hide(letter.Entry)
+	if l.mail.outgoing.Has(s) || sent && l.StateOf(now, letter.Entry) == Unconfirmed {
 		l.mail.outgoing.Remove(s)
 		l.Listener.OutcomeChanged(&l.At(letter.Entry).ID)
 	}

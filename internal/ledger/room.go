@@ -67,7 +67,8 @@ func (l *Ledger) supersededBy(o *wire.Observation) Slot {
 }
 
 func (l *Ledger) loadOf(o *wire.Observation) int64 {
-	switch weight := l.Weigh(index.BytesOf(o)); {
+	weight := l.Weigh(index.BytesOf(o))
+	switch {
 	case KindOf(o) != Order:
 		return 0
 	case o.Addressed:

@@ -78,7 +78,8 @@ func (l *Ledger) topicGrew(e *index.Entry) {
 	t := &l.trimming
 	t.sinceTrim.Add(e.Topic)
 	if rule := l.ruleOf(e.Topic); rule != nil {
-		if t.sinceRetain.Add(e.Topic); rule.MaxAge > 0 {
+		t.sinceRetain.Add(e.Topic)
+		if rule.MaxAge > 0 {
 			t.aging.Add(e.Topic)
 			t.nextAging = min(t.nextAging, l.Born(e)+rule.MaxAge.Milliseconds())
 		}
@@ -222,7 +223,8 @@ func (l *Ledger) oldestOn(topic Slot, historyOnly bool) (oldest Slot) {
 }
 
 func (l *Ledger) trim(now wire.Tick, s Slot) {
-	if l.Counts.Trimmed++; l.Auditor != nil {
+	l.Counts.Trimmed++
+	if l.Auditor != nil {
 		if topic := l.At(s).Topic; topic != 0 {
 			l.Auditor.Trimmed(l.Topic(topic).Name)
 		} else if o := l.Load(now, s); o != nil {

@@ -65,7 +65,8 @@ func (l *Ledger) appendRun(w *runWriter, source Slot, r wire.Range) (fits bool) 
 	if len(w.bytes)+longest > wire.MaxPayload {
 		return false
 	}
-	if src := l.Source(source); source != w.source {
+	src := l.Source(source)
+	if source != w.source {
 		w.bytes = append(binary.AppendVarint(w.bytes, int64(r.Lo-w.end)<<1|1), src.Observer[:]...)
 		w.bytes = binary.LittleEndian.AppendUint16(w.bytes, src.Lane)
 	} else {

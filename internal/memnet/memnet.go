@@ -111,7 +111,8 @@ func (p *Port) Send(to transport.Addr, frame []byte) error {
 		return transport.ErrBusy
 	}
 	packets := []Packet{{p.Addr, to, slices.Clone(frame), n.Now() + n.Delay}}
-	if n.Sent = append(n.Sent, packets[0]); n.Tamper != nil {
+	n.Sent = append(n.Sent, packets[0])
+	if n.Tamper != nil {
 		packets = n.Tamper(packets[0])
 	}
 	for _, packet := range packets {

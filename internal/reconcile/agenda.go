@@ -173,7 +173,8 @@ func (j *job) absorb(other *job) bool {
 func (a *Agenda) Settle(packet uint8, arrived bool) {
 	for i := range a.jobs {
 		if j := &a.jobs[i]; j.packet == packet {
-			if j.packet = 0; arrived {
+			j.packet = 0
+			if arrived {
 				j.task = done
 			}
 		}

@@ -63,7 +63,8 @@ func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
 		a.peer.Knows(source)
 	}
 	roomHere, roomThere := a.peer.HasRoom()
-	switch above := (wire.Range{Lo: theirs.End, End: mine.End}); {
+	above := (wire.Range{Lo: theirs.End, End: mine.End})
+	switch {
 	case mine.End < theirs.End && roomHere:
 		a.add(job{task: invite, tag: tag, since: now})
 		return
@@ -72,7 +73,8 @@ func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
 		a.Boast(now, tag)
 		return
 	case mine.End > theirs.End && roomThere:
-		if a.peer.Offer(source, above, !invited); !invited {
+		a.peer.Offer(source, above, !invited)
+		if !invited {
 			a.Boast(now, tag)
 			return
 		}
@@ -92,7 +94,8 @@ func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
 		bridged++
 		if !seen {
 			if run, found := x.NextSeen(source, part.Lo); found && run.Lo < part.End {
-				if same = false; runs.Invite {
+				same = false
+				if runs.Invite {
 					a.peer.Offer(source, part, false)
 				}
 			}
@@ -102,7 +105,8 @@ func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
 			a.peer.Knows(source)
 		}
 		for gap := a.firstGap(source, part); gap.Lo < gap.End; gap = a.firstGap(source, wire.Range{Lo: gap.End, End: part.End}) {
-			if same = false; !runs.Tell {
+			same = false
+			if !runs.Tell {
 				break
 			}
 			if wanted.r.End == 0 {

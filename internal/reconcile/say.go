@@ -40,7 +40,8 @@ func (a *Agenda) Append(b []byte, t *Turn) []byte {
 		}
 	}
 	for i := a.hottestSurvey(); i >= 0; i = a.hottestSurvey() {
-		if b = a.say(b, i, t); a.jobs[i].packet == 0 {
+		b = a.say(b, i, t)
+		if a.jobs[i].packet == 0 {
 			break
 		}
 	}
@@ -97,7 +98,8 @@ func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
 	}
 	rest := *j
 	t.Told = t.Told || j.task == tell
-	if j.packet = t.Packet; end < j.r.End {
+	j.packet = t.Packet
+	if end < j.r.End {
 		j.r.End, rest.r.Lo = end, end
 		if len(a.jobs) < a.limit {
 			a.jobs = append(a.jobs, rest)
@@ -120,7 +122,8 @@ func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 	}
 	room := limit - len(b) - wire.MaxSpanHeader
 	for i, s := range sources {
-		if room -= x.Head(0, s).Len(); room < 0 {
+		room -= x.Head(0, s).Len()
+		if room < 0 {
 			sources, span.Hi = sources[:i], x.Source(s).Tag-1
 			break
 		}
@@ -144,7 +147,8 @@ func (a *Agenda) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
 		return b, 0
 	}
 	if j.task == compare {
-		if j.task = describe; a.tooRagged(source, j.r, t.Scratch) {
+		j.task = describe
+		if a.tooRagged(source, j.r, t.Scratch) {
 			j.task = split
 		}
 	}

@@ -25,7 +25,8 @@ func (h *Hash) wrap(i uint32) uint32 { return i & uint32(len(h.cells)-1) }
 
 // Add files slot under hash.
 func (h *Hash) Add(hash uint32, slot Slot) {
-	if h.count++; h.count > len(h.cells)/4*3 {
+	h.count++
+	if h.count > len(h.cells)/4*3 {
 		old := h.cells
 		h.cells = make([]cell, 2*len(old))
 		for _, c := range old {

@@ -30,10 +30,13 @@ func insert(o Order, root, s Slot, w uint32) Slot {
 		links := o.Links(s)
 		links.Left, links.Right = split(o, root, s)
 		root = s
-	} else if links := o.Links(root); o.Less(s, root) {
-		links.Left = insert(o, links.Left, s, w)
 	} else {
-		links.Right = insert(o, links.Right, s, w)
+		links := o.Links(root)
+		child := &links.Right
+		if o.Less(s, root) {
+			child = &links.Left
+		}
+		*child = insert(o, *child, s, w)
 	}
 	o.Update(root)
 	return root
@@ -43,7 +46,8 @@ func split(o Order, root, s Slot) (below, above Slot) {
 	if root == 0 {
 		return 0, 0
 	}
-	if links := o.Links(root); o.Less(root, s) {
+	links := o.Links(root)
+	if o.Less(root, s) {
 		below = root
 		links.Right, above = split(o, links.Right, s)
 	} else {
@@ -107,7 +111,8 @@ func (t Tree) Last(o Order) (last Slot) {
 // Around returns the neighbours of s, which need not be in the tree.
 func (t Tree) Around(o Order, s Slot) (before, after Slot) {
 	for at := Slot(t); at != 0; {
-		switch links := o.Links(at); {
+		links := o.Links(at)
+		switch {
 		case at == s:
 			if links.Left != 0 {
 				before = Tree(links.Left).Last(o)
@@ -162,7 +167,8 @@ func (t *Timeline) Insert(o Order, s Slot) {
 
 // Remove takes out s.
 func (t *Timeline) Remove(o Order, s Slot) {
-	if t.Tree.Remove(o, s); s == t.First {
+	t.Tree.Remove(o, s)
+	if s == t.First {
 		t.First = t.Tree.First(o)
 	}
 	if s == t.Last {

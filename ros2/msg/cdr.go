@@ -60,7 +60,8 @@ func (d *decoder) take(n uint32) []byte {
 
 func (d *decoder) uint32() uint32 {
 	d.take(uint32(-d.at & 3))
-	if b := d.take(4); d.err == nil {
+	b := d.take(4)
+	if d.err == nil {
 		return d.order.Uint32(b)
 	}
 	return 0

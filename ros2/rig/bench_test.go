@@ -38,7 +38,8 @@ func BenchmarkRosToRos(b *testing.B) {
 				var index int
 				var sent int64
 				_, err := fmt.Sscanf(line, "got rt/tines/a/t %d %d @%d", &index, &sent, &last)
-				if s.check(err); seen[index] {
+				s.check(err)
+				if seen[index] {
 					b.Fatalf("message %d came twice", index)
 				} else if index == 0 {
 					first = sent

@@ -50,7 +50,8 @@ func newSite(t testing.TB) *site {
 }
 
 func (s *site) check(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -186,7 +187,8 @@ func (m *machine) start(env []string, program string, args ...string) *process {
 		_ = p.cmd.Wait() // stop looks at the status
 	}()
 	m.Cleanup(func() {
-		if p.signal(syscall.SIGKILL); m.Failed() {
+		p.signal(syscall.SIGKILL)
+		if m.Failed() {
 			for _, line := range p.lines[max(0, len(p.lines)-20):] {
 				m.Logf("%s on %s: %.300s", program, m.name, line)
 			}
@@ -201,7 +203,8 @@ func (p *process) signal(s syscall.Signal) {
 }
 
 func (p *process) stop() {
-	if p.signal(syscall.SIGTERM); !p.cmd.ProcessState.Success() {
+	p.signal(syscall.SIGTERM)
+	if !p.cmd.ProcessState.Success() {
 		p.Errorf("%v ended with %v", p.cmd.Args[7:], p.cmd.ProcessState)
 	}
 }

@@ -128,7 +128,8 @@ func TestDDSStaysOnTheMachine(t *testing.T) {
 	sockets := 0
 	for line := range strings.Lines(s.run("ip", "netns", "exec", b.ns, "ss", "-Hanptu")) {
 		if strings.Contains(line, `"tines-ros2"`) {
-			if sockets++; !strings.Contains(line, "%lo:") {
+			sockets++
+			if !strings.Contains(line, "%lo:") {
 				t.Errorf("not tied to loopback: %s", line)
 			}
 		}

@@ -59,7 +59,8 @@ func Ferry(robots int, length time.Duration, seed uint64) *Trace {
 	for len(routes) < robots {
 		stop := 0
 		routes = append(routes, func() (point, time.Duration) {
-			if stop++; stop%4 == 1 || len(sites) == 0 {
+			stop++
+			if stop%4 == 1 || len(sites) == 0 {
 				return point{}, between(rng, time.Minute, 3*time.Minute)
 			}
 			return sites[rng.IntN(len(sites))], between(rng, 0, 30*time.Second)
@@ -84,7 +85,8 @@ func Teams(robots int, length time.Duration, seed uint64) *Trace {
 		if i == 0 || i == robots-1 {
 			leg := rng.IntN(8)
 			routes[i] = func() (point, time.Duration) {
-				if leg++; leg%16 >= 14 {
+				leg++
+				if leg%16 >= 14 {
 					return away()
 				}
 				return home()
@@ -116,7 +118,10 @@ func (r *rover) move() {
 	dx, dy := r.to.x-r.at.x, r.to.y-r.at.y
 	if left := math.Hypot(dx, dy); left > r.stride {
 		r.at = point{r.at.x + dx*r.stride/left, r.at.y + dy*r.stride/left}
-	} else if r.at, r.stay = r.to, r.stay-step; r.stay <= 0 {
+		return
+	}
+	r.at, r.stay = r.to, r.stay-step
+	if r.stay <= 0 {
 		r.to, r.stay = r.next()
 	}
 }

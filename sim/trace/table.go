@@ -103,7 +103,8 @@ func layoutFromHeader(row []string) (*layout, error) {
 		case has("end", "stop"):
 			l.end, l.endUnit = i, unit
 		case has("t", "time", "timestamp") && moment == noColumn:
-			if moment = i; unit != 0 {
+			moment = i
+			if unit != 0 {
 				momentUnit = unit
 			}
 		case has("a", "b", "i", "j", "node", "robot", "source", "target"):

@@ -72,7 +72,8 @@ func TestDamageAtEveryByte(t *testing.T) {
 				t.Fatalf("%s at %d: reused a seq or a key", name, at)
 			}
 			must.Do(l.Sync(0))
-			if got[key] = "new/0"; !maps.Equal(contents(must.Get(openMem(loseUnsynced(disk)))), got) {
+			got[key] = "new/0"
+			if !maps.Equal(contents(must.Get(openMem(loseUnsynced(disk)))), got) {
 				t.Fatalf("%s at %d: the next run reads something else", name, at)
 			}
 		}
@@ -166,7 +167,8 @@ func TestEveryCallFails(t *testing.T) {
 				if err := p.run(d, true); err != nil {
 					t.Fatalf("%s: %v", trail, err)
 				}
-				if runs++; calls < at {
+				runs++
+				if calls < at {
 					return
 				}
 				d.FailCalls(nil)
@@ -213,7 +215,8 @@ func TestFullDisk(t *testing.T) {
 	}
 	d.Unfill()
 	must.Get(l.Put(big))
-	if must.Do(l.Sync(0)); l.Stats().Fault != nil {
+	must.Do(l.Sync(0))
+	if l.Stats().Fault != nil {
 		t.Errorf("still faulty: %v", l.Stats().Fault)
 	}
 }

@@ -288,7 +288,8 @@ func TestFormat1Sample(t *testing.T) {
 	}
 	for i, key := range keys {
 		var r store.Record
-		if must.Do(l.Get(key, &r)); r.Marks != want[i].Marks || !bytes.Equal(r.Obs.Append(nil), want[i].Obs.Append(nil)) {
+		must.Do(l.Get(key, &r))
+		if r.Marks != want[i].Marks || !bytes.Equal(r.Obs.Append(nil), want[i].Obs.Append(nil)) {
 			t.Errorf("record %d is %+v", i, r)
 		}
 	}

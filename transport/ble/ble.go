@@ -98,7 +98,8 @@ func (l *Link) add(c *channel, d *device) {
 	unproven := 0
 	for _, other := range l.channels {
 		if other.proveBy != wire.Never {
-			if unproven++; oldest == nil || other.handle < oldest.handle {
+			unproven++
+			if oldest == nil || other.handle < oldest.handle {
 				oldest = other
 			}
 		}

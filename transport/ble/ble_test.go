@@ -28,9 +28,11 @@ func (r *room) equip(e *transporttest.End, a *adapter, config Config, keys ...se
 	host.Now = func() wire.Tick { return r.Now() + wire.Tick(r.skipped.Load()) }
 	r.hosts = append(r.hosts, host)
 	link := open(host, config, a)
-	if e.Transport = link; len(keys) > 0 {
+	e.Transport = link
+	if len(keys) > 0 {
 		keyed, err := secure.New(host, link, keys)
-		if e.Transport = keyed; err != nil {
+		e.Transport = keyed
+		if err != nil {
 			r.t.Fatal(err)
 		}
 	}
@@ -123,7 +125,8 @@ func TestAnOpenChannelIsBoundToTheAdvertisedID(t *testing.T) {
 	if err := b.Transport.Send(b.Peers()[0], forged); err != nil {
 		t.Fatal(err)
 	}
-	if r.Until("Lost", func() bool { return a.Count(transport.Lost) > 0 }); a.Got(forged) > 0 {
+	r.Until("Lost", func() bool { return a.Count(transport.Lost) > 0 })
+	if a.Got(forged) > 0 {
 		t.Fatal("a frame in another's name got through")
 	}
 }
@@ -133,7 +136,8 @@ func TestACallerWaitsUntilItIsSeen(t *testing.T) {
 	a, caller := r.node(1, Config{})
 	r.do(func() { caller.hidden = true })
 	b, _ := r.node(2, Config{})
-	if r.hurry("the caller to be dropped", func() bool { return a.Count(transport.Lost) > 0 }); len(b.Events) > 0 {
+	r.hurry("the caller to be dropped", func() bool { return a.Count(transport.Lost) > 0 })
+	if len(b.Events) > 0 {
 		t.Fatalf("events from a device that never advertised: %v", b.Events)
 	}
 	r.do(func() { caller.hidden = false })
@@ -165,7 +169,8 @@ func TestHealthNamesAPeerThatCannotBeDialled(t *testing.T) {
 	a, _ := r.node(1, Config{})
 	r.hurry("the problem", func() bool { return slices.Equal(a.Problems(), []string{"connect_failed"}) })
 	r.do(func() { callee.refuses = false })
-	if r.Cross(a, b, a.Frame(1, 0)); a.Problems() != nil {
+	r.Cross(a, b, a.Frame(1, 0))
+	if a.Problems() != nil {
 		t.Fatalf("still %v", a.Problems())
 	}
 }

@@ -101,7 +101,8 @@ func (l *Link) dialNext(now wire.Tick) wire.Tick {
 	l.workers.Go(func() {
 		c, err := l.dial(next.at)
 		l.post(func() {
-			if l.dialling, next.dialErr = false, err; err != nil {
+			l.dialling, next.dialErr = false, err
+			if err != nil {
 				l.backOff(next)
 				return
 			}

@@ -80,7 +80,8 @@ func (a *adapter) Dial(_ context.Context, to address) (dialled socket, err error
 	e := a.ether
 	e.do(func() {
 		b := e.adapters[to.mac[0]]
-		if e.dials = append(e.dials, [2]byte{a.id[0], b.id[0]}); a.away || b.away || b.refuses || b.to == nil {
+		e.dials = append(e.dials, [2]byte{a.id[0], b.id[0]})
+		if a.away || b.away || b.refuses || b.to == nil {
 			err = syscall.ECONNREFUSED
 			return
 		}

@@ -57,7 +57,8 @@ func New(host transport.Host, inner transport.Link, keys []Key) (*Link, error) {
 		dials: map[index]*dial{}, sessions: map[index]*session{}, opened: map[ephemeral]*session{},
 		frame: make([]byte, wire.HeaderLen, wire.HeaderLen+wire.MaxFrame),
 	}
-	if l.gate, _ = inner.(transport.Gate); l.gate != nil {
+	l.gate, _ = inner.(transport.Gate)
+	if l.gate != nil {
 		l.gate.Restrict(l)
 	}
 	return l, nil
@@ -203,7 +204,8 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 		return err
 	}
 	p.owesPong = false
-	if p.unanswered++; p.unanswered == maxUnanswered {
+	p.unanswered++
+	if p.unanswered == maxUnanswered {
 		l.doubt(p, l.host.Now()+l.patience(p.via))
 	}
 	return nil

@@ -85,7 +85,8 @@ func TestCostIsOneRoundTripAndFourBytes(t *testing.T) {
 	for _, both := range []bool{false, true} {
 		w := newWorld(t)
 		a, b := w.node(1, 1, oldKey), w.node(2, 2, oldKey)
-		if w.Tell(1, transport.Contact, 2); both {
+		w.Tell(1, transport.Contact, 2)
+		if both {
 			w.Tell(2, transport.Contact, 1)
 		}
 		w.Until("a contact", func() bool { return len(a.Peers())+len(b.Peers()) > 0 })
@@ -210,7 +211,8 @@ func TestReplaysDisturbNothingAndAmplifyNothing(t *testing.T) {
 	if back := w.bytesTo(9); back > sent {
 		t.Errorf("the stranger sent %d bytes and got %d", sent, back)
 	}
-	if w.talk(a, b); len(a.Problems())+len(b.Problems()) > 0 {
+	w.talk(a, b)
+	if len(a.Problems())+len(b.Problems()) > 0 {
 		t.Errorf("false alarms: %v %v", a.Problems(), b.Problems())
 	}
 }
@@ -223,7 +225,8 @@ func TestReplayedInitiationsAreBounded(t *testing.T) {
 		_, message := b.Transport.(*Link).initiation(&dial{keypair: link.newKeypair()}, oldKey)
 		w.Inject(memnet.Packet{From: transport.Addr(100 + i), To: 1, Data: message})
 	}
-	if w.talk(a, b); len(link.sessions) != maxOffers+1 || len(a.Peers()) != 1 {
+	w.talk(a, b)
+	if len(link.sessions) != maxOffers+1 || len(a.Peers()) != 1 {
 		t.Fatalf("%d sessions and %d peers", len(link.sessions), len(a.Peers()))
 	}
 }
@@ -239,8 +242,11 @@ func TestAFleetChangesKey(t *testing.T) {
 			var want []string
 			if slices.ContainsFunc(ours, func(k Key) bool { return slices.Contains(theirs, k) }) {
 				w.talk(a, b)
-			} else if want = []string{"wrong_key"}; len(a.Events)+len(b.Events) > 0 {
-				t.Fatal("met without a key in common")
+			} else {
+				want = []string{"wrong_key"}
+				if len(a.Events)+len(b.Events) > 0 {
+					t.Fatal("met without a key in common")
+				}
 			}
 			if !slices.Equal(a.Problems(), want) || !slices.Equal(b.Problems(), want) {
 				t.Errorf("%x and %x: problems %v and %v, want %v", ours[0][0], theirs[0][0], a.Problems(), b.Problems(), want)
@@ -253,10 +259,12 @@ func TestHealthNamesAClassicNodeAndForgets(t *testing.T) {
 	w := newWorld(t)
 	a := w.node(1, 1, oldKey)
 	w.Inject(memnet.Packet{From: 2, To: 1, Data: append(wire.AppendHeader(nil, wire.TagAck, &wire.NodeID{2}), 0)})
-	if w.For(100); !slices.Equal(a.Problems(), []string{"open_peer"}) || len(a.Events)+len(w.Sent) > 0 {
+	w.For(100)
+	if !slices.Equal(a.Problems(), []string{"open_peer"}) || len(a.Events)+len(w.Sent) > 0 {
 		t.Fatalf("problems %v, events %v, sent %v", a.Problems(), a.Events, w.Sent)
 	}
-	if w.For(troubleMemory); a.Problems() != nil {
+	w.For(troubleMemory)
+	if a.Problems() != nil {
 		t.Fatalf("still %v", a.Problems())
 	}
 }
@@ -285,7 +293,8 @@ func TestSessionMustMatchTheAnnouncedID(t *testing.T) {
 	announced.ID = wire.NodeID{7}
 	b.Transport = must.Get(New(b.Host, w.Attach(announced, 2), []Key{oldKey}))
 	w.TellBoth(transport.Contact, 1, 2)
-	if w.For(60_000); len(a.Events) > 0 || !slices.Equal(a.Problems(), []string{"wrong_id"}) {
+	w.For(60_000)
+	if len(a.Events) > 0 || !slices.Equal(a.Problems(), []string{"wrong_id"}) {
 		t.Fatalf("problems %v, events %v", a.Problems(), a.Events)
 	}
 }
@@ -305,7 +314,8 @@ func FuzzMessages(f *testing.F) {
 			for i, bits := range mask {
 				forged.Data[i] ^= bits
 			}
-			if forged.Data = forged.Data[:max(len(forged.Data)-int(cut), 0)]; bytes.Equal(forged.Data, p.Data) {
+			forged.Data = forged.Data[:max(len(forged.Data)-int(cut), 0)]
+			if bytes.Equal(forged.Data, p.Data) {
 				return []memnet.Packet{p}
 			}
 			if !spoof {

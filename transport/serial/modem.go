@@ -45,7 +45,8 @@ func newModem(config Config, wake func()) *modem {
 }
 
 func (m *modem) Transmit(packet []byte) {
-	if m.stalled = len(m.out) == cap(m.out); !m.stalled {
+	m.stalled = len(m.out) == cap(m.out)
+	if !m.stalled {
 		m.out <- kiss.Append(nil, packet)
 	}
 }

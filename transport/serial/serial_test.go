@@ -24,7 +24,8 @@ func newAir(t *testing.T) *ptyradio.Air {
 func start(t *testing.T, e *transporttest.End, device string, keys ...secure.Key) {
 	t.Helper()
 	link, err := Open(e.Host, Config{Device: device, AirRate: airRate, LatencyMS: 5})
-	if e.Transport = link; err == nil && len(keys) > 0 {
+	e.Transport = link
+	if err == nil && len(keys) > 0 {
 		e.Transport, err = secure.New(e.Host, link, keys)
 	}
 	if err != nil {

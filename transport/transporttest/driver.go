@@ -243,7 +243,8 @@ func (d *Driver) Cross(from, to *End, frame []byte) {
 		if d.Within(pause, func() bool { return to.Got(frame) > before }) {
 			return
 		}
-		if pause *= 2; d.Medium == nil {
+		pause *= 2
+		if d.Medium == nil {
 			pause = min(pause, 2000)
 		}
 	}

@@ -93,7 +93,8 @@ func checkRefusals(t *testing.T, r *Rig) {
 		t.Errorf("sending to nobody: got %v, want ErrUnreachable", err)
 	}
 	last := r.A.Frame(3, 0)
-	if r.Cross(r.A, r.B, last); r.B.Count(transport.Frame) != r.B.Got(last) {
+	r.Cross(r.A, r.B, last)
+	if r.B.Count(transport.Frame) != r.B.Got(last) {
 		t.Error("a refused frame arrived")
 	}
 }

@@ -71,7 +71,8 @@ func resolve(ctx context.Context, t target, report func(resolution)) {
 	for {
 		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", t.host)
 		wait := 2 * time.Second
-		if last.err = err; err == nil {
+		last.err = err
+		if err == nil {
 			wait, last.addrs = 30*time.Second, nil
 			for _, ip := range ips {
 				last.addrs = append(last.addrs, netip.AddrPortFrom(ip.Unmap(), t.port))

@@ -102,7 +102,8 @@ func TestDiscoveryFollowsInterfacesAndAddresses(t *testing.T) {
 		peers := func(na, nb, nc int) func() bool {
 			return func() bool { return len(a.Peers()) == na && len(b.Peers()) == nb && len(c.Peers()) == nc }
 		}
-		if d.For(beaconMS); !slices.Equal(a.Problems(), []string{"no_network"}) {
+		d.For(beaconMS)
+		if !slices.Equal(a.Problems(), []string{"no_network"}) {
 			t.Fatalf("with no interface: %v", a.Problems())
 		}
 
@@ -110,14 +111,16 @@ func TestDiscoveryFollowsInterfacesAndAddresses(t *testing.T) {
 		lan.plug(machineB, "b", "eth0", "10.9.0.2/24")
 		lan.plug(machineC, "c", "eth0", "10.9.0.3/24")
 		d.Until("A and B to meet", peers(1, 1, 0))
-		if d.For(3 * beaconMS); !peers(1, 1, 0)() || a.Problems() != nil {
+		d.For(3 * beaconMS)
+		if !peers(1, 1, 0)() || a.Problems() != nil {
 			t.Fatalf("C used an interface that it may not, or A has problems: %v", a.Problems())
 		}
 
 		machineA.ip("addr del 10.9.0.1/24 dev eth0; addr add 10.9.0.11/24 dev eth0")
 		d.Cross(a, b, a.Frame(1, 1300))
 		d.Cross(b, a, b.Frame(2, 1300))
-		if d.For(2 * missedBeacons * beaconMS); b.Count(transport.Lost) > 0 || !peers(1, 1, 0)() {
+		d.For(2 * missedBeacons * beaconMS)
+		if b.Count(transport.Lost) > 0 || !peers(1, 1, 0)() {
 			t.Fatalf("a change of address broke the contact: %v", b.Events)
 		}
 

@@ -118,7 +118,8 @@ func (l *Link) beat(now wire.Tick) {
 	clear(l.listed)
 	for i := range l.resolutions {
 		for _, addr := range l.resolutions[i].Load().addrs {
-			if l.listed[addr] = true; l.byAddr[addr] == nil {
+			l.listed[addr] = true
+			if l.byAddr[addr] == nil {
 				l.sockets.send(addr, calling)
 			}
 		}

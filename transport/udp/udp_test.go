@@ -24,7 +24,8 @@ func start(t testing.TB, e *transporttest.End, config Config, keys ...secure.Key
 	if err != nil {
 		t.Fatal(err)
 	}
-	if e.Transport = link; len(keys) > 0 {
+	e.Transport = link
+	if len(keys) > 0 {
 		if e.Transport, err = secure.New(e.Host, link, keys); err != nil {
 			t.Fatal(err)
 		}
@@ -62,7 +63,8 @@ func TestARestartIsAContactAndSilenceALoss(t *testing.T) {
 		again := Config{Listen: first.LocalAddr().String()}
 		start(t, b, Config{Listen: "127.0.0.1:0", Peers: []string{fmt.Sprint("localhost:", first.LocalAddr().Port())}}, keys...)
 		d.Cross(a, b, a.Frame(1, 0))
-		if d.For(2 * missedBeacons * beaconMS); b.Count(transport.Lost) > 0 {
+		d.For(2 * missedBeacons * beaconMS)
+		if b.Count(transport.Lost) > 0 {
 			t.Fatal("an idle peer was lost")
 		}
 		a.Stop()
@@ -124,7 +126,8 @@ func TestAStrangerGetsNoMoreThanItSent(t *testing.T) {
 		for n, err := conn.Read(buf); err == nil; n, err = conn.Read(buf) {
 			back += n
 		}
-		if total += back; back > len(packets[i]) {
+		total += back
+		if back > len(packets[i]) {
 			t.Errorf("stranger %d sent %d bytes and got %d", i, len(packets[i]), back)
 		}
 	}

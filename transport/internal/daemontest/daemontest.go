@@ -65,7 +65,8 @@ func Spawn(t *testing.T, command *exec.Cmd) (stop func(syscall.Signal)) {
 		_ = command.Wait()
 	}
 	t.Cleanup(func() {
-		if stop(syscall.SIGTERM); t.Failed() {
+		stop(syscall.SIGTERM)
+		if t.Failed() {
 			t.Logf("%v:\n%s", command.Args, &output)
 		}
 	})

@@ -20,7 +20,8 @@ func (q *Queue) Pop() (transport.Event, bool) {
 		return transport.Event{}, false
 	}
 	event := q.items[q.head]
-	if q.head++; q.Empty() {
+	q.head++
+	if q.Empty() {
 		q.items, q.head = q.items[:0], 0
 	}
 	return event, true

@@ -118,7 +118,8 @@ func TestAnAlarmCrossesDespiteChatter(t *testing.T) {
 		}
 		alarm, raised := a.observe("alarm/gas"), f.Now()
 		for !b.Has(alarm) {
-			if chatter(); f.Now() > raised+300_000 {
+			chatter()
+			if f.Now() > raised+300_000 {
 				t.Fatalf("seed %d: no alarm after five minutes", seed)
 			}
 		}

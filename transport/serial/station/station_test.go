@@ -38,9 +38,11 @@ func (f *field) equip(e *transporttest.End, keys ...secure.Key) *Station {
 	modem := f.air.Attach(e.Host.Wake)
 	f.modems = append(f.modems, modem)
 	s := New(e.Host, modem, Config{Radio: f.radio, MaxNeighbours: 16, Seed: f.seed<<8 + uint64(len(f.modems))})
-	if e.Transport = s; len(keys) > 0 {
+	e.Transport = s
+	if len(keys) > 0 {
 		keyed, err := secure.New(e.Host, s, keys)
-		if e.Transport = keyed; err != nil {
+		e.Transport = keyed
+		if err != nil {
 			f.t.Fatal(err)
 		}
 	}
@@ -66,7 +68,8 @@ func flood(e *transporttest.End, received *int) {
 	var peer *transport.Addr
 	e.Step = func(wire.Tick) wire.Tick {
 		for event, ok := e.Transport.Poll(); ok; event, ok = e.Transport.Poll() {
-			if *received += len(event.Frame); event.Kind == transport.Contact {
+			*received += len(event.Frame)
+			if event.Kind == transport.Contact {
 				peer = &event.Addr
 			}
 		}
@@ -107,7 +110,8 @@ func TestACrowdedChannelStaysUseful(t *testing.T) {
 		}
 		f.For(hour)
 		share := float64(received) / 3600 / float64(slowRadio.AirRate)
-		if t.Logf("%s: frames delivered take %.0f%% of the air rate", c.name, 100*share); share < c.least {
+		t.Logf("%s: frames delivered take %.0f%% of the air rate", c.name, 100*share)
+		if share < c.least {
 			t.Errorf("want at least %.0f%%", 100*c.least)
 		}
 		if slices.ContainsFunc(f.modems, func(m *channel.Modem) bool { return m.Queued > 0 }) {
@@ -134,7 +138,8 @@ func TestDutyCycleHoldsInEveryHour(t *testing.T) {
 		for i := range spent[3600:] {
 			worst = max(worst, 100*(spent[i+3600]-spent[i])/hour)
 		}
-		if t.Logf("%d%%: the worst hour took %.2f%%", percent, worst); worst > float64(percent) || worst < 0.8*float64(percent) || received == 0 {
+		t.Logf("%d%%: the worst hour took %.2f%%", percent, worst)
+		if worst > float64(percent) || worst < 0.8*float64(percent) || received == 0 {
 			t.Errorf("%d bytes crossed", received)
 		}
 	}
@@ -145,7 +150,8 @@ func TestAnotherFleetGetsOnlyBeacons(t *testing.T) {
 		f := newField(t, transporttest.NewDriver(t), slowRadio, 0, 1)
 		a := f.add(secure.Key{1})
 		b := f.add(theirs...)
-		if f.For(600_000); theirs == nil && !slices.Equal(b.Problems(), []string{"keyed_peer"}) {
+		f.For(600_000)
+		if theirs == nil && !slices.Equal(b.Problems(), []string{"keyed_peer"}) {
 			t.Errorf("the open one's problems: %v", b.Problems())
 		}
 		if sent := f.modems[0]; sent.Air != sent.Packets*(16+bareLen+1+transport.BadgeLen) {
@@ -161,7 +167,8 @@ func TestAnyKeyInCommonWillDo(t *testing.T) {
 	f := newField(t, transporttest.NewDriver(t), slowRadio, 0.1, 1)
 	a, b := f.add(secure.Key{1}, secure.Key{3}), f.add(secure.Key{2}, secure.Key{3})
 	f.Cross(a, b, a.Frame(1, 200))
-	if f.For(600_000); a.Problems() != nil || b.Problems() != nil || a.Count(transport.Lost) > 0 {
+	f.For(600_000)
+	if a.Problems() != nil || b.Problems() != nil || a.Count(transport.Lost) > 0 {
 		t.Fatalf("problems %v and %v, events %v", a.Problems(), b.Problems(), a.Events)
 	}
 }
@@ -222,7 +229,8 @@ func TestPacketBytesAndDamage(t *testing.T) {
 	}
 	for bit := range 8 * len(good) {
 		bad := slices.Clone(good)
-		if bad[bit/8] ^= 1 << (bit % 8); Intact(bad) || Intact(good[:bit/8]) {
+		bad[bit/8] ^= 1 << (bit % 8)
+		if Intact(bad) || Intact(good[:bit/8]) {
 			t.Fatalf("damage at bit %d passed", bit)
 		}
 	}
