@@ -9,6 +9,7 @@ import (
 	"github.com/tines/tines/internal/exchange"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -149,7 +150,7 @@ func (c *Config) forExchange() exchange.Config {
 	s := sizing{c.Store.Cap()}
 	queue := s.of(c.QueueLen, 1<<17, min(s.capacity+s.capacity/2, 1024))
 	queue.Max = max(queue.Max, 8)
-	window := wire.AckWindow
+	window := packet.AckWindow
 	for window > 4 && window > queue.Max/2 {
 		window /= 2
 	}

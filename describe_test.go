@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -24,18 +25,20 @@ func describe(frame []byte, name map[uint32]string) string {
 		return fmt.Sprintf("ack ×%d", f.Ack.Len())
 	}
 	var words []string
-	p := &f.Packet
+	var p packet.Header
+	r := wire.NewReader(f.Packet)
+	p.Read(&r)
 	if p.Numbered {
 		words = append(words, fmt.Sprintf("#%d%s", uint8(p.Number), when(p.AckNow, "!")))
 	}
-	if acks := p.Receipts; acks.Got != 0 {
+	if acks := p.Acks; acks.Got != 0 {
 		words = append(words, fmt.Sprintf("ack %d/%b%s", uint8(acks.Last), acks.Got, when(acks.Refused != 0, " refused")))
 	}
 	if p.Full {
 		words = append(words, "full")
 	}
-	var it wire.Item
-	for r := wire.NewReader(p.Items); it.Read(&r); {
+	var it packet.Item
+	for it.Read(&r) {
 		words = append(words, describeItem(&it, name))
 	}
 	return strings.Join(words, ", ")
@@ -48,18 +51,18 @@ func when(ok bool, text string) string {
 	return ""
 }
 
-func describeItem(it *wire.Item, name map[uint32]string) string {
+func describeItem(it *packet.Item, name map[uint32]string) string {
 	switch it.Kind {
-	case wire.KindTops:
+	case packet.KindTops:
 		return fmt.Sprintf("tops ×%d%s", it.Tops.Count, when(it.Tops.Invite, " invite"))
-	case wire.KindTop:
+	case packet.KindTop:
 		return fmt.Sprintf("top %s %d%s", name[it.Top.Head.Source], uint32(it.Top.Head.End), when(it.Top.Invite, " invite"))
-	case wire.KindSums:
+	case packet.KindSums:
 		return fmt.Sprintf("sums %s ×%d", name[it.Sums.Source], it.Sums.Count)
-	case wire.KindRuns:
+	case packet.KindRuns:
 		return fmt.Sprintf("runs %s%s%s", name[it.Runs.Source], when(it.Runs.Invite, " invite"), when(it.Runs.Tell, " tell"))
-	case wire.KindFacts:
-		var u wire.Unpacker
+	case packet.KindFacts:
+		var u packet.Unpacker
 		u.Reset(it.Facts)
 		u.Next()
 		first, count := string(u.Obs.Topic), 1
@@ -67,17 +70,17 @@ func describeItem(it *wire.Item, name map[uint32]string) string {
 			count++
 		}
 		return fmt.Sprintf("facts ×%d from %q", count, first)
-	case wire.KindPiece:
+	case packet.KindPiece:
 		return fmt.Sprintf("piece %d/%d", it.Piece.Index+1, it.Piece.Count)
-	case wire.KindOffer:
+	case packet.KindOffer:
 		return "offer" + when(it.Offer.Last, " last")
-	case wire.KindReply:
+	case packet.KindReply:
 		return [...]string{"want", "took", "have", "pass", "no room", "early"}[it.Reply.Verdict]
-	case wire.KindMail:
+	case packet.KindMail:
 		return fmt.Sprintf("mail %q copies %d", it.Mail.Obs.Topic, it.Mail.Copies)
 	}
-	return map[wire.Kind]string{
-		wire.KindHello: "hello", wire.KindCheck: "check", wire.KindGroups: "groups",
-		wire.KindMet: "met", wire.KindAsk: "ask", wire.KindAnswer: "answer",
+	return map[packet.Kind]string{
+		packet.KindHello: "hello", packet.KindCheck: "check", packet.KindGroups: "groups",
+		packet.KindMet: "met", packet.KindAsk: "ask", packet.KindAnswer: "answer",
 	}[it.Kind]
 }

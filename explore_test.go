@@ -9,8 +9,8 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
-	"github.com/tines/tines/wire"
 )
 
 // This file searches every interleaving of three real carriers of one message,
@@ -219,12 +219,12 @@ func (e *explorer) boot(i int, disk *volatile, boots int) *robot {
 func (e *explorer) plant(frame []byte, inputs []int) {
 	letter := mail(8, recipient, 0, 0)
 	id := letter.ID()
-	if at := bytes.Index(frame, wire.Reply{Prefix: id.Prefix(), Verdict: wire.Have}.Append(nil)); at >= 0 {
-		verdict := wire.Want
+	if at := bytes.Index(frame, packet.Reply{Prefix: id.Prefix(), Verdict: packet.Have}.Append(nil)); at >= 0 {
+		verdict := packet.Want
 		if bytes.Contains([]byte(e.frames[inputs[len(inputs)-1]].bytes), letter.Topic) {
-			verdict = wire.Took
+			verdict = packet.Took
 		}
-		copy(frame[at:], wire.Reply{Prefix: id.Prefix(), Verdict: verdict}.Append(nil))
+		copy(frame[at:], packet.Reply{Prefix: id.Prefix(), Verdict: verdict}.Append(nil))
 	}
 }
 

@@ -96,7 +96,7 @@ func (n *Node) Write(now Tick, d Draft) (ID, error) {
 		return ID{}, err
 	}
 	if d.Addressed {
-		if ledger.Reserved(d.Topic) {
+		if wire.IsNoticeTopic(d.Topic) {
 			return ID{}, ErrReservedTopic
 		}
 		n.draft.Addressed, n.draft.To, n.draft.LifetimeMS = true, d.To, d.LifetimeMS
@@ -130,7 +130,7 @@ func (n *Node) Cancel(now Tick, id ID) error {
 	n.advance(now)
 	l := n.ledger
 	if s := l.Find(&id); s != 0 && l.At(s).Letter != 0 {
-		if letter := l.Letter(l.At(s).Letter); letter.Mine && letter.Kind == ledger.Order {
+		if letter := l.Letter(l.At(s).Letter); letter.Mine && letter.Kind == wire.KindData {
 			return n.errorOf(l.Cancel(now, l.At(s).Letter))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
-	"github.com/tines/tines/wire"
 )
 
 func TestLimitsAreRefusedNotTruncated(t *testing.T) {
@@ -216,10 +216,10 @@ func TestObserversWhoseNamesCollideConverge(t *testing.T) {
 	var twins [2]tines.NodeID
 	for i := uint32(0); twins[0] == twins[1]; i++ {
 		id := tines.NodeID{9, byte(i), byte(i >> 8), byte(i >> 16)}
-		if other, ok := seen[wire.NameOf(&id, 0).Source()]; ok {
+		if other, ok := seen[packet.NameOf(&id, 0).Source()]; ok {
 			twins = [2]tines.NodeID{id, other}
 		}
-		seen[wire.NameOf(&id, 0).Source()] = id
+		seen[packet.NameOf(&id, 0).Source()] = id
 	}
 	var robots [2]*robot
 	var ids []tines.ID

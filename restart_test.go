@@ -7,6 +7,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -162,7 +163,11 @@ func TestAStaleHelloHidesNoFact(t *testing.T) {
 	relay(r, writer)
 	relay(writer, r)
 	for _, f := range r.frames(wire.TagPacket) {
-		f.Packet.Numbered, f.Packet.Items = false, nil // its invitation is lost, but a later ack is not
+		var header packet.Header
+		body := wire.NewReader(f.Packet)
+		header.Read(&body)
+		header.Numbered = false // its invitation is lost, but a later ack is not
+		f.Packet = header.Append(nil)
 		writer.event(tines.LinkFrame, 2, f.Append(nil))
 	}
 	r.event(tines.LinkFrame, 1, stale)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/wire"
 )
@@ -59,7 +60,7 @@ func newScript(t *testing.T) *script {
 	s.world = must.Get(sim.NewWorld(sim.Config{Robots: 4, Radio: radio, Tap: s.tap}))
 	for i := range 4 {
 		id := s.world.ID(i)
-		s.sources[wire.NameOf(&id, wire.Lane(s.world.Node(i).NextSeq())).Source()] = string(rune('a' + i))
+		s.sources[packet.NameOf(&id, wire.Lane(s.world.Node(i).NextSeq())).Source()] = string(rune('a' + i))
 	}
 	return s
 }

@@ -3,8 +3,8 @@ package robot
 import (
 	"bytes"
 
-	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
 )
 
 // ration shares out the log's reserve while the disk is full. Trimming frees nothing then,
@@ -26,7 +26,7 @@ func (a *ration) allows(r *store.Record, room int64) bool {
 	a.room = room
 	name, kept := r.Obs.Topic, a.reserve/4
 	switch {
-	case ledger.IsNote(r.Marks) || IsOwn(name) || ledger.KindOf(&r.Obs) != ledger.Order:
+	case r.Marks.IsNote() || IsOwn(name) || r.Obs.Kind() != wire.KindData:
 		return true
 	case r.Obs.Addressed: // mail is a family apart, with more of the room
 		name, kept = append([]byte(OwnPrefix), name...), a.reserve/16

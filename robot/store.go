@@ -1,8 +1,8 @@
 package robot
 
 import (
-	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/store"
+	"github.com/tines/tines/wire"
 )
 
 // guardedLog is the log as the node sees it.
@@ -22,7 +22,7 @@ func (g *guardedLog) hideUntrusted(t *trust) {
 	var r store.Record
 	g.hidden = map[store.Key]bool{}
 	for key, ok := g.Log.Next(0); ok && len(t.rules) > 0; key, ok = g.Log.Next(key) {
-		if g.Get(key, &r) == nil && !ledger.IsNote(r.Marks) && ledger.KindOf(&r.Obs) == ledger.Order && !t.Verify(&r.Obs) {
+		if g.Get(key, &r) == nil && !r.Marks.IsNote() && r.Obs.Kind() == wire.KindData && !t.Verify(&r.Obs) {
 			g.hidden[key] = true
 		}
 	}

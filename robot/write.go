@@ -6,7 +6,6 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
-	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/wire"
 )
 
@@ -66,7 +65,7 @@ func (r *Robot) check(now tines.Tick, in *client.Draft, recipients map[string]ti
 		return tooLarge("topic", len(in.Topic), wire.MaxTopic)
 	case len(in.Payload) > wire.MaxPayload:
 		return tooLarge("payload", len(in.Payload), wire.MaxPayload)
-	case IsOwn(in.Topic) || addressed && ledger.Reserved(in.Topic):
+	case IsOwn(in.Topic) || addressed && wire.IsNoticeTopic(in.Topic):
 		return refusal(client.NotAllowed, "the topic %q is reserved for tines itself", []byte(in.Topic))
 	case !r.trust.mayWrite(in.Topic):
 		return refusal(client.NotAllowed, `the topic %q is believed only from the keys under "signers", and this robot's is not among them`, []byte(in.Topic))

@@ -226,6 +226,11 @@ func (h *host) Poll() (transport.Event, bool) {
 	return e, true
 }
 
+// Ready implements transport.Pacer.
+func (h *host) Ready(to transport.Addr) bool {
+	return !errors.Is(h.world.medium.claim(route{h.index, int(to)}), transport.ErrBusy)
+}
+
 // Send implements transport.Transport.
 func (h *host) Send(to transport.Addr, frame []byte) error {
 	w, r := h.world, route{h.index, int(to)}

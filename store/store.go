@@ -28,6 +28,9 @@ type Marks struct {
 // byte long, and leaves any other to its host.
 const FlagNote = 1
 
+// IsNote reports whether FlagNote is set.
+func (m Marks) IsNote() bool { return m.Flags&FlagNote != 0 }
+
 // Record is an observation and the node's marks on it.
 type Record struct {
 	Obs   wire.Observation

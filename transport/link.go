@@ -15,7 +15,8 @@ type Host struct {
 
 // Link is a Transport with timers and resources of its own. Its methods are all
 // called from one goroutine, and its timers run inside Poll. When Send returns
-// ErrBusy, no part of the frame leaves, then or later.
+// ErrBusy, no part of the frame leaves, then or later. After that, or after a
+// Pacer has said that it is not ready, the link calls Wake once it has room.
 type Link interface {
 	Transport
 	Profiler

@@ -33,11 +33,26 @@ type Transport interface {
 	// Poll returns the next event, if any. Frame is valid until the next Poll.
 	Poll() (Event, bool)
 	// Send keeps no reference to frame. After ErrBusy or ErrUnreachable the node
-	// tries again; after ErrTooLarge it gives the frame up.
+	// keeps the frame and tries again; after ErrTooLarge it gives the frame up.
 	Send(to Addr, frame []byte) error
 	// MTU returns the largest frame that Send takes. From 85 up, every
 	// observation can cross; more than 1500 is not used.
 	MTU(to Addr) int
+}
+
+// Pacer is a Transport that can say beforehand whether it has room for a frame. The node
+// then chooses what to send at the last moment, so an alarm never waits behind a frame
+// that it composed earlier.
+type Pacer interface {
+	// Ready reports whether a Send that follows at once would not return ErrBusy. The node
+	// asks only when it has something to send.
+	Ready(to Addr) bool
+}
+
+// Ready asks a Pacer, and takes any other transport to be ready.
+func Ready(t Transport, to Addr) bool {
+	pacer, ok := t.(Pacer)
+	return !ok || pacer.Ready(to)
 }
 
 // Profiler is a Transport that knows more about the path to a peer. The node

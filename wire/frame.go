@@ -28,7 +28,8 @@ type Frame struct {
 	Obs     Observation
 	Frag    Frag
 	Ack     Ack
-	Packet  Packet
+	// Packet is the body of a frame of the fast exchange, which this package leaves unread.
+	Packet []byte
 }
 
 // Sender reads who sent a frame without decoding it.
@@ -63,7 +64,7 @@ func (f *Frame) Parse(b []byte) error {
 	case TagAck:
 		f.Ack.read(&r)
 	case TagPacket:
-		f.Packet.read(&r)
+		f.Packet = r.Take(r.Len())
 	case tagOldPacket:
 		return ErrVersion
 	default:
@@ -85,6 +86,6 @@ func (f *Frame) Append(b []byte) []byte {
 	case TagAck:
 		return f.Ack.Append(b)
 	default:
-		return f.Packet.Append(b)
+		return append(b, f.Packet...)
 	}
 }

@@ -58,3 +58,14 @@ func (id *ID) UnmarshalText(text []byte) error {
 	*id = parsed
 	return nil
 }
+
+// Prefix returns the first 8 bytes of the id, which fingerprints add up and by
+// which packets refer to mail.
+func (id *ID) Prefix() uint64 { return binary.LittleEndian.Uint64(id[:]) }
+
+// Mix is the MurmurHash3 finaliser, with which summaries hash ids.
+func Mix(x uint64) uint64 {
+	x = (x ^ x>>33) * 0xff51afd7ed558ccd
+	x = (x ^ x>>33) * 0xc4ceb9fe1a85ec53
+	return x ^ x>>33
+}

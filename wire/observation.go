@@ -19,6 +19,9 @@ const (
 	MaxFrame       = 1500
 )
 
+// Flood is the copy budget of mail that never runs out.
+const Flood = 255
+
 // AlgoEd25519 is the one assigned signature algorithm.
 const AlgoEd25519 = 1
 
@@ -110,7 +113,7 @@ func (o *Observation) Append(b []byte) []byte {
 	}
 	b = appendBool(b, o.Signature.Present())
 	if o.Signature.Present() {
-		b = o.Signature.append(b)
+		b = o.Signature.Append(b)
 	}
 	return b
 }
@@ -125,7 +128,7 @@ func (o *Observation) Len() int {
 		n += 16 + UvarintLen(o.LifetimeMS)
 	}
 	if o.Signature.Present() {
-		n += o.Signature.len()
+		n += o.Signature.Len()
 	}
 	return n
 }
@@ -151,17 +154,20 @@ func (o *Observation) Read(r *Reader) {
 		o.To, o.LifetimeMS = r.ID(), r.Uvarint()
 	}
 	if r.Bool() {
-		o.Signature.read(r)
+		o.Signature.Read(r)
 	}
 }
 
-func (s *Signature) append(b []byte) []byte {
+// Append appends a signature that is present.
+func (s *Signature) Append(b []byte) []byte {
 	return appendBytes(append(b, s.Version, s.Algo), s.Bytes)
 }
 
-func (s *Signature) len() int { return 2 + bytesLen(s.Bytes) }
+// Len returns the number of bytes that Append adds.
+func (s *Signature) Len() int { return 2 + bytesLen(s.Bytes) }
 
-func (s *Signature) read(r *Reader) {
+// Read sets s from the next signature in r.
+func (s *Signature) Read(r *Reader) {
 	*s = Signature{Version: r.Byte(), Algo: r.Byte(), Bytes: r.Bytes(MaxSignature)}
 	r.Require(s.valid())
 }

@@ -29,6 +29,9 @@ func (r *Reader) OK() bool { return !r.failed }
 // Len returns the number of unread bytes.
 func (r *Reader) Len() int { return len(r.rest) }
 
+// Rest returns the unread bytes, and leaves them unread.
+func (r *Reader) Rest() []byte { return r.rest }
+
 // Finish returns ErrMalformed if a read failed or bytes are left over.
 func (r *Reader) Finish() error {
 	if r.failed || len(r.rest) > 0 {
@@ -84,7 +87,10 @@ func (r *Reader) Uvarint() uint64 {
 }
 
 // Varint reads a zigzag LEB128 integer.
-func (r *Reader) Varint() int64 { return unzigzag(r.Uvarint()) }
+func (r *Reader) Varint() int64 {
+	u := r.Uvarint()
+	return int64(u>>1) ^ -int64(u&1)
+}
 
 // Upto reads a LEB128 integer that must not exceed limit.
 func (r *Reader) Upto(limit uint64) uint64 {
@@ -110,9 +116,6 @@ func (r *Reader) Bytes(limit int) []byte { return r.Take(int(r.Upto(uint64(limit
 // UvarintLen returns the length of v in LEB128.
 func UvarintLen(v uint64) int { return (bits.Len64(v|1) + 6) / 7 }
 
-func zigzag(v int64) uint64   { return uint64(v<<1) ^ uint64(v>>63) }
-func unzigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
-
 func bytesLen(b []byte) int { return UvarintLen(uint64(len(b))) + len(b) }
 
 func appendBytes(b, field []byte) []byte {
@@ -125,12 +128,3 @@ func appendBool(b []byte, v bool) []byte {
 	}
 	return append(b, 0)
 }
-
-func appendFixed(b []byte, v uint64, n int) []byte {
-	for i := range n {
-		b = append(b, byte(v>>(8*i)))
-	}
-	return b
-}
-
-func appendUvarint(b []byte, v uint64) []byte { return binary.AppendUvarint(b, v) }

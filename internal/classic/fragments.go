@@ -1,6 +1,9 @@
 package classic
 
-import "github.com/tines/tines/wire"
+import (
+	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/wire"
+)
 
 // Cut returns how many fragments of chunk bytes carry size bytes, or 0 if that
 // cannot be done.
@@ -23,7 +26,7 @@ type Partial struct {
 	sizes [wire.MaxFragments]uint16
 	have  uint64
 	used  int
-	data  [wire.MaxItem]byte
+	data  [packet.MaxItem]byte
 }
 
 // Reset discards what has come.

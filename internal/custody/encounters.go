@@ -1,6 +1,7 @@
 package custody
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -27,7 +28,7 @@ func (e *Encounters) Arrived(id *wire.NodeID) { e.Left(wire.Never, id) }
 
 // Left notes that a node went out of range.
 func (e *Encounters) Left(now wire.Tick, id *wire.NodeID) {
-	met, oldest := encounter{now, wire.RecipientOf(id)}, 0
+	met, oldest := encounter{now, packet.RecipientOf(id)}, 0
 	for i, other := range e.list {
 		if other.node == met.node {
 			e.list[i] = met
@@ -44,14 +45,14 @@ func (e *Encounters) Left(now wire.Tick, id *wire.NodeID) {
 	}
 }
 
-// secondsSince returns how long ago a node was in range, or wire.NeverMet.
+// secondsSince returns how long ago a node was in range, or packet.NeverMet.
 func (e *Encounters) secondsSince(now wire.Tick, node uint32) uint32 {
 	for _, met := range e.list {
 		if met.node == node && met.at == wire.Never {
 			return 0
 		} else if met.node == node {
-			return uint32(min((now-min(met.at, now))/1000+1, wire.Tick(wire.NeverMet-1)))
+			return uint32(min((now-min(met.at, now))/1000+1, wire.Tick(packet.NeverMet-1)))
 		}
 	}
-	return wire.NeverMet
+	return packet.NeverMet
 }

@@ -1,7 +1,7 @@
 package custody
 
 import (
-	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -70,7 +70,7 @@ func (d *Desk) eligible(now wire.Tick, s Slot, forPeer bool) bool {
 	switch {
 	case !d.ledger.Outgoing().Has(s) && (!letter.ForMe || !h.debited):
 		return false
-	case d.classic && (!d.ledger.SurelyLive(now, letter) || forPeer && letter.Kind != ledger.Order):
+	case d.classic && (!d.ledger.SurelyLive(now, letter) || forPeer && letter.Kind != wire.KindData):
 		// A classic node would lose the mark, or take a notice for an order.
 		return false
 	case forPeer && !d.ledger.Classic, h.debited && !d.classic:
@@ -83,21 +83,21 @@ func (d *Desk) eligible(now wire.Tick, s Slot, forPeer bool) bool {
 }
 
 // Offer returns the offer of a letter.
-func (d *Desk) Offer(now wire.Tick, s Slot) wire.Offer {
+func (d *Desk) Offer(now wire.Tick, s Slot) packet.Offer {
 	l, h := d.ledger, d.handovers.At(s)
 	letter := l.Letter(s)
 	e := l.At(letter.Entry)
 	if !h.debited {
 		h.last = letter.Copies == 1 && !d.forPeer(s)
 	}
-	offer := wire.Offer{
+	offer := packet.Offer{
 		Prefix: e.ID.Prefix(), AgeMS: uint64(l.Age(now, e)), Doubt: l.Doubt(letter.Entry),
 		Signed: letter.Signed, Last: h.last,
 	}
 	if offer.Last {
-		offer.Recipient = wire.RecipientOf(&letter.To)
+		offer.Recipient = packet.RecipientOf(&letter.To)
 		offer.MetS = d.encounters.secondsSince(now, offer.Recipient)
-		offer.Toward = offer.MetS == wire.NeverMet && d.hearsOf(&letter.To)
+		offer.Toward = offer.MetS == packet.NeverMet && d.hearsOf(&letter.To)
 	}
 	return offer
 }
@@ -107,9 +107,9 @@ func (d *Desk) Offer(now wire.Tick, s Slot) wire.Offer {
 func (d *Desk) hearsOf(id *wire.NodeID) (through bool) {
 	var newest int64
 	found := false
-	for _, s := range d.ledger.Sources(wire.AllSources()) {
+	for _, s := range d.ledger.Sources(packet.AllSources()) {
 		if src := d.ledger.Source(s); src.Observer.Is(id) && (!found || src.Newest > newest) {
-			found, newest, through = true, src.Newest, src.Via == wire.RecipientOf(&d.peer)
+			found, newest, through = true, src.Newest, src.Via == packet.RecipientOf(&d.peer)
 		}
 	}
 	return through
@@ -168,7 +168,7 @@ func (d *Desk) Unsend(s Slot) {
 func (d *Desk) count(s Slot, n int) {
 	switch {
 	case d.classic && d.handovers.At(s).tries > 1:
-	case d.ledger.Letter(s).Kind == ledger.Order:
+	case d.ledger.Letter(s).Kind == wire.KindData:
 		d.transfers.MailTransfers += uint64(n)
 	default:
 		d.transfers.NoticeTransfers += uint64(n)
@@ -182,7 +182,7 @@ func (d *Desk) Postpone(s Slot) { d.Sent(s, false) }
 func (d *Desk) Skip(s Slot) { d.finish(s, closed) }
 
 // Hear takes the peer's verdict on a letter.
-func (d *Desk) Hear(reply wire.Reply) {
+func (d *Desk) Hear(reply packet.Reply) {
 	s := d.find(reply.Prefix)
 	if s == 0 {
 		return
@@ -192,23 +192,23 @@ func (d *Desk) Hear(reply wire.Reply) {
 		return
 	}
 	switch reply.Verdict {
-	case wire.Want:
+	case packet.Want:
 		if h.stage == offered {
 			h.stage = wanted
 			d.enqueue(s)
 		}
-	case wire.NoRoom:
+	case packet.NoRoom:
 		if h.last { // others may have it meanwhile
 			d.finish(s, offered)
 		}
 		h.stage = offered
 		d.move(s, unanswered)
-	case wire.Early:
+	case packet.Early:
 		d.sendAgain(s)
-	case wire.Pass:
+	case packet.Pass:
 		d.finish(s, passed)
-	case wire.Took, wire.Have:
-		took := reply.Verdict == wire.Took && h.debited
+	case packet.Took, packet.Have:
+		took := reply.Verdict == packet.Took && h.debited
 		if d.forPeer(s) || took && h.last {
 			left = 0
 		}
@@ -255,10 +255,10 @@ func (d *Desk) Keep(s Slot) {
 }
 
 // Met takes word that the peer has met a node, whose mail it may now want.
-func (d *Desk) Met(met wire.Met) {
+func (d *Desk) Met(met packet.Met) {
 	outgoing := d.ledger.Outgoing()
 	for s := outgoing.After(0); s != 0; s = outgoing.After(s) {
-		if h := d.handovers.At(s); h.stage == passed && wire.RecipientOf(&d.ledger.Letter(s).To) == met.Recipient {
+		if h := d.handovers.At(s); h.stage == passed && packet.RecipientOf(&d.ledger.Letter(s).To) == met.Recipient {
 			h.stage = fresh
 			d.enqueue(s)
 		}

@@ -2,11 +2,12 @@ package custody
 
 import (
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
 // Consider gives the verdict on the peer's offer.
-func (d *Desk) Consider(now wire.Tick, offer *wire.Offer) wire.Verdict {
+func (d *Desk) Consider(now wire.Tick, offer *packet.Offer) packet.Verdict {
 	l := d.ledger
 	if s := d.find(offer.Prefix); s != 0 {
 		verdict := d.held(now, s)
@@ -15,24 +16,24 @@ func (d *Desk) Consider(now wire.Tick, offer *wire.Offer) wire.Verdict {
 	}
 	// A notice can be checked against a signed order only with the order at hand.
 	if !offer.Signed && d.passOnNotices(offer.Prefix) {
-		return wire.Have
+		return packet.Have
 	}
 	if offer.Last && !offer.Toward && d.encounters.secondsSince(now, offer.Recipient) >= offer.MetS {
 		d.Passed = true
-		return wire.Pass
+		return packet.Pass
 	}
 	if l.Full() {
-		return wire.NoRoom
+		return packet.NoRoom
 	}
-	return wire.Want
+	return packet.Want
 }
 
 // Take stores the peer's mail. The verdict may be given only once the ledger
 // has synced.
-func (d *Desk) Take(now wire.Tick, m *wire.Mail) (wire.ID, ledger.Outcome, wire.Verdict) {
+func (d *Desk) Take(now wire.Tick, m *packet.Mail) (wire.ID, ledger.Outcome, packet.Verdict) {
 	if before := d.find(m.After); m.After != 0 && (before == 0 || !d.handovers.At(before).received) {
 		if id := d.ledger.IDOf(&m.Obs); d.ledger.Find(&id) == 0 {
-			return id, ledger.Refused, wire.Early
+			return id, ledger.Refused, packet.Early
 		}
 	}
 	id, entry, outcome := d.ledger.Admit(now, &m.Obs, m.Doubt, m.Copies)
@@ -41,20 +42,20 @@ func (d *Desk) Take(now wire.Tick, m *wire.Mail) (wire.ID, ledger.Outcome, wire.
 		s := d.ledger.At(entry).Letter
 		d.finish(s, closed)
 		d.handovers.At(s).received = true
-		return id, outcome, wire.Took
+		return id, outcome, packet.Took
 	case entry != 0:
 		return id, outcome, d.held(now, d.ledger.At(entry).Letter)
 	case outcome == ledger.Ended:
 		d.passOnNotices(id.Prefix())
-		return id, outcome, wire.Have
+		return id, outcome, packet.Have
 	case outcome == ledger.Refused:
-		return id, outcome, wire.NoRoom
+		return id, outcome, packet.NoRoom
 	}
-	return id, outcome, wire.Pass
+	return id, outcome, packet.Pass
 }
 
 // held gives the verdict on a letter that both sides hold.
-func (d *Desk) held(now wire.Tick, s Slot) wire.Verdict {
+func (d *Desk) held(now wire.Tick, s Slot) packet.Verdict {
 	d.ledger.Confirm(now, s)
 	h := d.handovers.At(s)
 	if h.stage == fresh && !h.debited && !d.forPeer(s) {
@@ -62,9 +63,9 @@ func (d *Desk) held(now wire.Tick, s Slot) wire.Verdict {
 	}
 	d.passOnNotices(d.ledger.At(d.ledger.Letter(s).Entry).ID.Prefix())
 	if d.handovers.At(s).received {
-		return wire.Took
+		return packet.Took
 	}
-	return wire.Have
+	return packet.Have
 }
 
 // passOnNotices sends the peer any notice that ends an order that it carries,
@@ -72,7 +73,7 @@ func (d *Desk) held(now wire.Tick, s Slot) wire.Verdict {
 func (d *Desk) passOnNotices(order uint64) (found bool) {
 	l := d.ledger
 	for s := l.NoticeOn(order, 0); s != 0; s = l.NoticeOn(order, s) {
-		if l.Letter(s).Kind == ledger.CancelReceipt {
+		if l.Letter(s).Kind == wire.KindCancelReceipt {
 			continue
 		}
 		found = true

@@ -5,6 +5,7 @@ package downtime
 import (
 	"encoding/binary"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -25,7 +26,7 @@ type era struct {
 	doubt int64
 	// own is the positions of the node's own broadcasts, in source.
 	source uint32
-	own    wire.Range
+	own    packet.Range
 }
 
 // Eras is the eras that records are stamped with. The zero value has just era 0.
@@ -59,11 +60,11 @@ func (t *Eras) Shift(e uint32) int64 { return t.at(e).shift }
 func (t *Eras) Certain(e uint32) bool { return t.at(e).group == t.list[t.last].group }
 
 // Doubt returns how much older than Shift says a record of era e may be.
-func (t *Eras) Doubt(e uint32) wire.Doubt {
+func (t *Eras) Doubt(e uint32) packet.Doubt {
 	if t.Certain(e) {
 		return 0
 	}
-	return max(wire.DoubtOf(t.at(e).doubt), 1)
+	return max(packet.DoubtOf(t.at(e).doubt), 1)
 }
 
 // Restart forgets all but era e, for a store whose table was lost.
@@ -104,23 +105,23 @@ func (t *Eras) AddOwn(e, source uint32, pos uint64) {
 		at.source, at.own.Lo = source, pos
 	}
 	if source == at.source {
-		at.own = wire.Range{Lo: min(at.own.Lo, pos), End: max(at.own.End, pos+1)}
+		at.own = packet.Range{Lo: min(at.own.Lo, pos), End: max(at.own.End, pos+1)}
 	}
 }
 
 // Questions appends Asks for own facts whose age would tell of a gap: the last fact of an
 // era, and its first, which has spread furthest. Gaps with no bound come first, and of
 // those the latest.
-func (t *Eras) Questions(asks []wire.Ask) []wire.Ask {
+func (t *Eras) Questions(asks []packet.Ask) []packet.Ask {
 	for _, unbounded := range [...]bool{true, false} {
 		for i := t.last - 1; i >= 0 && len(asks)+2 <= cap(asks); i-- {
 			e, doubt := &t.list[i], t.Doubt(t.first+uint32(i))
-			if e.own.End == 0 || doubt == 0 || unbounded != (doubt == wire.Unbounded) {
+			if e.own.End == 0 || doubt == 0 || unbounded != (doubt == packet.Unbounded) {
 				continue
 			}
-			asks = append(asks, wire.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.End - 1})
+			asks = append(asks, packet.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.End - 1})
 			if e.own.Lo < e.own.End-1 {
-				asks = append(asks, wire.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.Lo})
+				asks = append(asks, packet.Ask{Number: uint8(len(asks)), Source: e.source, Pos: e.own.Lo})
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -78,19 +79,19 @@ func (p *peer) compareAges() {
 func (p *peer) compareAge(s Slot) {
 	x, l := p.x, p.x.ledger
 	doubt := l.Doubt(s)
-	if doubt != wire.Unbounded {
+	if doubt != packet.Unbounded {
 		p.outbox.addAge(l.Ref(s), 0)
 	}
 	if doubt != 0 {
-		p.outbox.add(wire.Ask{Source: l.Source(l.At(s).Source).Tag, Pos: l.At(s).Pos()}.Append(x.scratch[:0]), 0)
+		p.outbox.add(packet.Ask{Source: l.Source(l.At(s).Source).Tag, Pos: l.At(s).Pos()}.Append(x.scratch[:0]), 0)
 	}
 }
 
-func (p *peer) hearAsk(ask wire.Ask) {
+func (p *peer) hearAsk(ask packet.Ask) {
 	l := p.x.ledger
 	if s := l.Asked(ask); s != 0 {
 		p.outbox.addAge(l.Ref(s), ask.Number)
 	} else {
-		p.outbox.add(wire.Answer{Number: ask.Number}.Append(p.x.scratch[:0]), 0)
+		p.outbox.add(packet.Answer{Number: ask.Number}.Append(p.x.scratch[:0]), 0)
 	}
 }

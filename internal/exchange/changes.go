@@ -1,7 +1,7 @@
 package exchange
 
 import (
-	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -9,7 +9,7 @@ import (
 func (x *Exchange) Added(s Slot) {
 	e := x.ledger.At(s)
 	if e.Letter != 0 {
-		for i := 0; i < len(x.peers) && x.ledger.Letter(e.Letter).Kind != ledger.Order; i++ {
+		for i := 0; i < len(x.peers) && x.ledger.Letter(e.Letter).Kind != wire.KindData; i++ {
 			x.peers[i].desk.Noticed(e.Letter)
 			x.peers[i].wake = 0
 		}
@@ -21,7 +21,7 @@ func (x *Exchange) Added(s Slot) {
 		from = nil
 	}
 	if from != nil && e.Pos()+1 == src.End {
-		src.Via = wire.RecipientOf(&from.id)
+		src.Via = packet.RecipientOf(&from.id)
 	}
 	for _, p := range x.peers {
 		if p != from && p.mode != modeClassic {

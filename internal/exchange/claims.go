@@ -1,8 +1,6 @@
 package exchange
 
-import (
-	"github.com/tines/tines/wire"
-)
+import "github.com/tines/tines/internal/packet"
 
 // How long a request may wait on another peer, for a source's newest facts and
 // for its history.
@@ -22,7 +20,7 @@ type claims struct {
 	// invites counts the requests in flight.
 	invites int
 
-	lastBacklog  wire.Backlog
+	lastBacklog  packet.Backlog
 	backlogUntil Tick
 }
 
@@ -30,9 +28,9 @@ func (c *claims) has(tag uint32) bool { return c.sources[tag/32%8]&(1<<(tag%32))
 func (c *claims) add(tag uint32)      { c.sources[tag/32%8] |= 1 << (tag % 32) }
 
 // backlog returns what the peer last said that it has queued, unless that is stale.
-func (c *claims) backlog(now Tick) wire.Backlog {
+func (c *claims) backlog(now Tick) packet.Backlog {
 	if now >= c.backlogUntil {
-		return wire.BacklogNone
+		return packet.BacklogNone
 	}
 	return c.lastBacklog
 }
@@ -41,16 +39,16 @@ func (p *peer) patience() Tick { return max(5000, 8*p.flight.timeout()) }
 
 // hearBacklog keeps the claims for as long as the peer has facts to send, and a
 // little longer, for those that it must send again.
-func (p *peer) hearBacklog(backlog wire.Backlog) {
+func (p *peer) hearBacklog(backlog packet.Backlog) {
 	c, now := &p.claims, p.x.now
 	long, short := now+p.patience(), now+2*p.flight.timeout()
 	c.lastBacklog, c.backlogUntil = backlog, 0
-	if backlog != wire.BacklogNone {
+	if backlog != packet.BacklogNone {
 		c.backlogUntil, c.historyUntil = long, long
 	} else if c.invites == 0 {
 		c.historyUntil = min(c.historyUntil, short)
 	}
-	if backlog == wire.BacklogLatest {
+	if backlog == packet.BacklogLatest {
 		c.latestUntil = long
 	} else if c.invites == 0 {
 		c.latestUntil = min(c.latestUntil, short)

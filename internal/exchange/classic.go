@@ -4,6 +4,7 @@ import (
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -153,7 +154,7 @@ func (p *peer) hearObservation(o *wire.Observation) {
 			c.summaryAt = min(x.now+summaryMinGap+50, c.summarySentAt+4*summaryEvery)
 		}
 	} else {
-		x.item.Mail = wire.Mail{Obs: *o, Copies: 1, Doubt: ledger.Unsaid}
+		x.item.Mail = packet.Mail{Obs: *o, Copies: 1, Doubt: ledger.Unsaid}
 		id, outcome, _ = p.desk.Take(x.now, &x.item.Mail)
 		if outcome == ledger.Duplicate && !x.keepCustody(&id) {
 			return

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/reconcile"
 	"github.com/tines/tines/wire"
 )
@@ -18,8 +19,8 @@ const (
 	coarseAbove = 600_000
 	// bareHeader is the header of a numbered packet without an ack.
 	bareHeader    = wire.HeaderLen + 3
-	stampedHeader = bareHeader + wire.StampLen
-	pieceHeader   = bareHeader + wire.PieceOverhead
+	stampedHeader = bareHeader + packet.StampLen
+	pieceHeader   = bareHeader + packet.PieceOverhead
 )
 
 // composePacket returns the next packet for the peer, or nil.
@@ -36,11 +37,11 @@ func (p *peer) composePacket() []byte {
 		}
 	}
 	h := &d.header
-	*h = wire.Packet{Numbered: true, Number: f.next, Receipts: p.inbound.brief(), Stamped: true}
+	*h = packet.Header{Numbered: true, Number: f.next, Acks: p.inbound.brief(), Stamped: true}
 	// The peer takes no age until it has had an ack with a stamp, so one is repeated.
-	repeated := h.Receipts.Got == 0 && !p.transit.echoed && p.inbound.Got != 0
+	repeated := h.Acks.Got == 0 && !p.transit.echoed && p.inbound.Got != 0
 	if repeated {
-		h.Receipts = wire.Receipts{Last: p.inbound.Last, Got: 1, Refused: p.inbound.Refused & 1}
+		h.Acks = packet.Acks{Last: p.inbound.Last, Got: 1, Refused: p.inbound.Refused & 1}
 	}
 	start := wire.HeaderLen + h.Len()
 	b := x.buffer[:start]
@@ -55,19 +56,19 @@ func (p *peer) composePacket() []byte {
 
 	// If that ack leaves no room, it goes ahead alone.
 	alone := repeated && d.crowded && len(items) == 0 && f.span() == 0
-	h.Stamped, h.Stamp = h.Stamped || d.ages || alone, wire.StampOf(x.now)
+	h.Stamped, h.Stamp = h.Stamped || d.ages || alone, packet.StampOf(x.now)
 	if repeated && !h.Stamped {
-		h.Receipts = wire.Receipts{}
+		h.Acks = packet.Acks{}
 	}
-	d.ping, d.echo = d.ping || alone, h.Stamped && h.Receipts.Got != 0
+	d.ping, d.echo = d.ping || alone, h.Stamped && h.Acks.Got != 0
 	h.Full, h.FullNames, h.Backlog = x.ledger.Full(), p.nameless, p.queue.backlog()
 	if p.stream.unsent != 0 && p.stream.ticket != 0 {
-		h.Backlog = max(h.Backlog, wire.BacklogHistory)
+		h.Backlog = max(h.Backlog, packet.BacklogHistory)
 	}
 	onlyCheck := d.check && !d.hello && len(items) == d.findBytes && !d.jobs && !p.profile.Quiet
 	empty := len(items) == 0 && !d.probe && !d.ping && (!p.toldFull || h.Full)
 	switch {
-	case empty && !p.inbound.ackNow && (!d.crowded || h.Receipts.Got == 0 || repeated):
+	case empty && !p.inbound.ackNow && (!d.crowded || h.Acks.Got == 0 || repeated):
 		return nil
 	case empty, onlyCheck && !d.probe:
 		h.Numbered = false
@@ -76,8 +77,8 @@ func (p *peer) composePacket() []byte {
 			f.unasked > 0 && x.now >= f.askedAt+ackEvery
 	}
 	// Only news is acked, so that an ack's delay measures the round trip.
-	if len(items) == 0 && h.Receipts.Got != 0 {
-		h.Receipts = p.inbound.Receipts
+	if len(items) == 0 && h.Acks.Got != 0 {
+		h.Acks = p.inbound.Acks
 	}
 	// The header is never longer than was reserved while there are items behind it.
 	return append(h.Append(wire.AppendHeader(x.buffer[:0], wire.TagPacket, &x.ledger.ID)), items...)
@@ -107,7 +108,7 @@ func (p *peer) appendItems(b []byte) []byte {
 	d.hello = p.helloDue
 	if d.hello {
 		p.helloDue = false
-		b = wire.Hello{Nonce: p.nonce, Unanswered: !p.greeted, Afresh: p.afresh}.Append(b)
+		b = packet.Hello{Nonce: p.nonce, Unanswered: !p.greeted, Afresh: p.afresh, Oldest: packet.OldestVersion, Version: packet.Version}.Append(b)
 	}
 	d.check = d.hello || p.mode == modeFast && x.now >= p.checkAt() && p.idle()
 	if d.check {
@@ -151,7 +152,7 @@ func (p *peer) appendItems(b []byte) []byte {
 
 func (p *peer) appendJobs(b []byte, mark uint8) []byte {
 	x, d := p.x, &p.x.draft
-	quiet := p.queue.asked == 0 && p.claims.backlog(x.now) == wire.BacklogNone
+	quiet := p.queue.asked == 0 && p.claims.backlog(x.now) == packet.BacklogNone
 	turn := reconcile.Turn{
 		Packet: mark, Limit: p.mtu, Scratch: x.scratch[:],
 		Tell: x.now >= p.tellAt, History: quiet || p.dataPackets >= historyEvery,
@@ -198,7 +199,7 @@ func (p *peer) appendFacts(b []byte) []byte {
 			continue
 		}
 		src := l.Source(source)
-		how := wire.Packing{
+		how := packet.Packing{
 			FullName: p.wantsFullNames || !p.knows.Has(source) || !src.Observer.Is(&o.Observer) || src.Lane != wire.Lane(o.Seq),
 			Doubt:    l.Doubt(s), Coarse: p.mtu < coarseBelow && o.AgeMS > coarseAbove,
 		}

@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
 )
@@ -61,7 +62,7 @@ func (x *Exchange) identify(p *peer, id *wire.NodeID) {
 		x.Events.push(Joined, p, nil)
 		for _, other := range x.peers {
 			if other.desk.Passed {
-				other.outbox.add(wire.Met{Recipient: wire.RecipientOf(id)}.Append(x.scratch[:0]), 0)
+				other.outbox.add(packet.Met{Recipient: packet.RecipientOf(id)}.Append(x.scratch[:0]), 0)
 			}
 		}
 	}

@@ -2,13 +2,13 @@ package exchange
 
 import (
 	"github.com/tines/tines/internal/custody"
-	"github.com/tines/tines/wire"
+	"github.com/tines/tines/internal/packet"
 )
 
 // draft is the frame that has been composed and not yet sent.
 type draft struct {
 	cargo
-	header      wire.Packet
+	header      packet.Header
 	letters     [16]Slot
 	letterCount int
 	// The bytes of items, by purpose.

@@ -8,6 +8,7 @@ import (
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/custody"
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
@@ -66,13 +67,14 @@ type Exchange struct {
 
 	// Working space, shared by all peers.
 	in           wire.Frame
-	item         wire.Item
-	unpacker     wire.Unpacker
-	packer       wire.Packer
+	header       packet.Header
+	item         packet.Item
+	unpacker     packet.Unpacker
+	packer       packet.Packer
 	draft        draft
 	buffer       []byte
-	scratch      [wire.MaxRunsBytes]byte
-	asking       [wire.MaxAsks]wire.Ask
+	scratch      [packet.MaxRunsBytes]byte
+	asking       [packet.MaxAsks]packet.Ask
 	summary      summary
 	differ       differ
 	sharedStream *streamBuffer
@@ -83,8 +85,8 @@ func New(cfg Config, l *ledger.Ledger) *Exchange {
 	x := &Exchange{
 		cfg: cfg, ledger: l, Events: newEvents(cfg.Events, cfg.Peers.Fixed), encounters: custody.NewEncounters(cfg.Encounters),
 		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
-		buffer: make([]byte, cfg.MaxFrame+wire.StampLen), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
-		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(wire.NameOf(&l.ID, 0)))),
+		buffer: make([]byte, cfg.MaxFrame+packet.StampLen), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
+		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(packet.NameOf(&l.ID, 0)))),
 	}
 	if cfg.Peers.Fixed {
 		x.sharedStream = new(streamBuffer)
@@ -212,10 +214,11 @@ func (x *Exchange) take(event transport.Event) {
 func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 	f := &x.in
 	err := f.Parse(event.Frame)
+	r := wire.NewReader(f.Packet)
 	if err == nil && f.Tag == wire.TagPacket {
-		err = wire.ErrMalformed
-		if !x.ledger.Classic {
-			err = wire.CheckItems(f.Packet.Items, &x.item, &x.unpacker)
+		x.header.Read(&r)
+		if x.ledger.Classic || !r.OK() || !packet.ValidItems(r.Rest(), &x.item, &x.unpacker) {
+			err = wire.ErrMalformed
 		}
 	}
 	switch cause, _ := errors.AsType[wire.Error](err); {
@@ -243,7 +246,7 @@ func (x *Exchange) takeFrame(p *peer, event transport.Event) {
 	}
 	x.hearing = p
 	if f.Tag == wire.TagPacket {
-		p.hearPacket(&f.Packet)
+		p.hearPacket(&x.header, r.Rest())
 	} else {
 		p.hearClassic(f)
 	}

@@ -3,6 +3,7 @@ package exchange
 import (
 	"math/bits"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -62,7 +63,7 @@ func (f *flight) mark(number uint16) uint8 { return uint8(int(number)%len(f.pack
 func (f *flight) span() int { return int(f.next - f.oldest) }
 
 // sentAtOf returns when the last packet that acks cover was sent, or Never if that is not known.
-func (f *flight) sentAtOf(acks *wire.Receipts) Tick {
+func (f *flight) sentAtOf(acks *packet.Acks) Tick {
 	if acks.Got == 0 || int(f.next-1-acks.Last) >= len(f.packets) || !f.at(acks.Last).sent {
 		return wire.Never
 	}
@@ -96,7 +97,7 @@ func (f *flight) sample(elapsed Tick) {
 
 // inbound is the packets that have come from one peer.
 type inbound struct {
-	wire.Receipts
+	packet.Acks
 	// recent is the packets that were new in the next ack and each of the last few.
 	recent [4]uint64
 	ackNow bool
@@ -104,7 +105,7 @@ type inbound struct {
 
 func (in *inbound) add(number uint16, refused bool) {
 	behind := in.Last - number
-	if in.Got == 0 || behind >= wire.AckWindow {
+	if in.Got == 0 || behind >= packet.AckWindow {
 		ahead := number - in.Last
 		in.Last, in.Got, in.Refused, behind = number, in.Got<<ahead, in.Refused<<ahead, 0
 		for i := range in.recent {
@@ -120,17 +121,17 @@ func (in *inbound) add(number uint16, refused bool) {
 
 // strays reports whether a number is further from the last than a window can take it.
 func (in *inbound) strays(number uint16) bool {
-	return in.Got != 0 && number-in.Last+2*wire.AckWindow > 4*wire.AckWindow
+	return in.Got != 0 && number-in.Last+2*packet.AckWindow > 4*packet.AckWindow
 }
 
 // brief returns an ack to ride on another packet: none unless there is news, and
 // then only as far back as the last few acks, in case those were lost.
-func (in *inbound) brief() wire.Receipts {
+func (in *inbound) brief() packet.Acks {
 	if in.recent[0] == 0 {
-		return wire.Receipts{}
+		return packet.Acks{}
 	}
 	mask := uint64(1)<<bits.Len64(in.recent[0]|in.recent[1]|in.recent[2]|in.recent[3]) - 1
-	return wire.Receipts{Last: in.Last, Got: in.Got & mask, Refused: in.Refused & mask}
+	return packet.Acks{Last: in.Last, Got: in.Got & mask, Refused: in.Refused & mask}
 }
 
 func (in *inbound) acked() {

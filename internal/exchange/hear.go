@@ -2,11 +2,12 @@ package exchange
 
 import (
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
 // hearPacket takes a packet whose items have been checked.
-func (p *peer) hearPacket(packet *wire.Packet) {
+func (p *peer) hearPacket(h *packet.Header, items []byte) {
 	x := p.x
 	if p.mode == modeClassic {
 		if p.mtu < minPacketMTU {
@@ -17,23 +18,23 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 	if p.mode == modeOpening {
 		p.establish()
 	}
-	r := wire.NewReader(packet.Items)
-	opening, hello := false, len(packet.Items) > 0 && wire.Kind(packet.Items[0]&0xf) == wire.KindHello
+	r := wire.NewReader(items)
+	opening, hello := false, len(items) > 0 && packet.Kind(items[0]&0xf) == packet.KindHello
 	if hello && x.item.Read(&r) {
 		opening = p.hearHello(x.item.Hello)
 	}
 	// Another run of the peer, or its twin, has other numbers and another clock.
-	if packet.Numbered && p.inbound.strays(packet.Number) {
+	if h.Numbered && p.inbound.strays(h.Number) {
 		p.transit.forget()
 	}
-	if packet.Stamped {
-		p.transit.hear(x.now, packet.Stamp, p.flight.sentAtOf(&packet.Receipts))
+	if h.Stamped {
+		p.transit.hear(x.now, h.Stamp, p.flight.sentAtOf(&h.Acks))
 	}
-	p.transit.stampDue = p.transit.stampDue || hello || packet.Numbered && len(packet.Items) == 0
-	p.hearFull(packet.Full)
-	p.wantsFullNames = p.wantsFullNames || packet.FullNames
-	p.hearReceipts(&packet.Receipts)
-	p.hearBacklog(packet.Backlog)
+	p.transit.stampDue = p.transit.stampDue || hello || h.Numbered && len(items) == 0
+	p.hearFull(h.Full)
+	p.wantsFullNames = p.wantsFullNames || h.FullNames
+	p.hearAcks(&h.Acks)
+	p.hearBacklog(h.Backlog)
 	// A baseline is best had before the first age needs it.
 	if t := &p.transit; !t.known && !t.pinged && p.helloAcked {
 		t.pingDue = true
@@ -41,64 +42,64 @@ func (p *peer) hearPacket(packet *wire.Packet) {
 
 	stored, timed := true, true
 	for x.item.Read(&r) {
-		waited, ok := p.delayOf(packet, &x.item)
+		waited, ok := p.delayOf(h, &x.item)
 		switch {
 		case !ok:
 			timed = false
-		case x.item.Kind == wire.KindPiece:
+		case x.item.Kind == packet.KindPiece:
 			stored = p.hearPiece(x.item.Piece) && stored
 		default:
 			stored = p.hearItem(&x.item, waited, opening) && stored
 		}
 	}
 	// A packet whose ages could not be taken counts as lost.
-	if packet.Numbered && timed {
-		p.inbound.add(packet.Number, !stored)
-		p.inbound.ackNow = p.inbound.ackNow || packet.AckNow || !stored
+	if h.Numbered && timed {
+		p.inbound.add(h.Number, !stored)
+		p.inbound.ackNow = p.inbound.ackNow || h.AckNow || !stored
 	}
 }
 
 // delayOf returns how long an item has been on its way, if that matters and can be told.
-func (p *peer) delayOf(packet *wire.Packet, it *wire.Item) (delay, bool) {
+func (p *peer) delayOf(h *packet.Header, it *packet.Item) (delay, bool) {
 	switch {
-	case it.Kind == wire.KindPiece:
+	case it.Kind == packet.KindPiece:
 		return delay{}, p.transit.ready(p.x.now, p.usualRoundTrip())
-	case it.Kind == wire.KindFacts, it.Kind == wire.KindMail, it.Kind == wire.KindOffer, it.Kind == wire.KindAnswer && it.Answer.Held:
-		waited, ok := p.transit.measure(p.x.now, packet.Stamp, p.usualRoundTrip())
-		return waited, ok && packet.Stamped
+	case it.Kind == packet.KindFacts, it.Kind == packet.KindMail, it.Kind == packet.KindOffer, it.Kind == packet.KindAnswer && it.Answer.Held:
+		waited, ok := p.transit.measure(p.x.now, h.Stamp, p.usualRoundTrip())
+		return waited, ok && h.Stamped
 	}
 	return delay{}, true
 }
 
 // hearItem reports whether every fact in the item, if any, is now held.
-func (p *peer) hearItem(it *wire.Item, waited delay, opening bool) bool {
+func (p *peer) hearItem(it *packet.Item, waited delay, opening bool) bool {
 	x := p.x
 	switch it.Kind {
-	case wire.KindCheck:
+	case packet.KindCheck:
 		p.hearCheck(it.Check, opening)
-	case wire.KindGroups, wire.KindTops, wire.KindTop, wire.KindSums, wire.KindRuns:
-		if !p.begun && (it.Kind == wire.KindGroups || it.Kind == wire.KindTops) {
+	case packet.KindGroups, packet.KindTops, packet.KindTop, packet.KindSums, packet.KindRuns:
+		if !p.begun && (it.Kind == packet.KindGroups || it.Kind == packet.KindTops) {
 			p.begun, p.roundAt = true, wire.Never
 		}
 		p.activeAt = x.now
 		p.agenda.Hear(x.now, it)
-	case wire.KindFacts:
+	case packet.KindFacts:
 		return p.hearFacts(it.Facts, waited)
-	case wire.KindOffer:
+	case packet.KindOffer:
 		it.Offer.Doubt = waited.apply(&it.Offer.AgeMS, it.Offer.Doubt)
 		p.reply(it.Offer.Prefix, p.desk.Consider(x.now, &it.Offer))
-	case wire.KindMail:
+	case packet.KindMail:
 		it.Mail.Doubt = waited.apply(&it.Mail.Obs.AgeMS, it.Mail.Doubt)
 		id, outcome, verdict := p.desk.Take(x.now, &it.Mail)
 		p.reply(id.Prefix(), verdict)
 		p.noteOutcome(outcome)
-	case wire.KindReply:
+	case packet.KindReply:
 		p.hearReply(it.Reply)
-	case wire.KindMet:
+	case packet.KindMet:
 		p.desk.Met(it.Met)
-	case wire.KindAsk:
+	case packet.KindAsk:
 		p.hearAsk(it.Ask)
-	case wire.KindAnswer:
+	case packet.KindAnswer:
 		p.doubts.asks &^= 1 << it.Answer.Number
 		it.Answer.Doubt = waited.apply(&it.Answer.AgeMS, it.Answer.Doubt)
 		x.ledger.Learn(x.now, it.Answer)

@@ -2,23 +2,24 @@ package exchange
 
 import (
 	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
 // maxMailRetry is the longest wait before mail is offered again.
 const maxMailRetry = 60_000
 
-func (p *peer) reply(prefix uint64, verdict wire.Verdict) {
+func (p *peer) reply(prefix uint64, verdict packet.Verdict) {
 	var after ledger.Mark
-	if verdict != wire.Want {
+	if verdict != packet.Want {
 		after = p.x.ledger.Changed()
 	}
-	p.outbox.add(wire.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]), after)
+	p.outbox.add(packet.Reply{Prefix: prefix, Verdict: verdict}.Append(p.x.scratch[:0]), after)
 }
 
-func (p *peer) hearReply(reply wire.Reply) {
+func (p *peer) hearReply(reply packet.Reply) {
 	p.desk.Hear(reply)
-	if reply.Verdict == wire.Took || reply.Verdict == wire.Have || reply.Verdict == wire.Pass {
+	if reply.Verdict == packet.Took || reply.Verdict == packet.Have || reply.Verdict == packet.Pass {
 		p.mailTries = 0
 	}
 	if !p.desk.Owes() {
@@ -54,7 +55,7 @@ func (p *peer) retryMail() {
 func (p *peer) loadLetter(s Slot) (o *wire.Observation, copies uint8) {
 	x, l := p.x, p.x.ledger
 	entry := l.Letter(s).Entry
-	if o = l.Load(x.now, entry); o != nil && ledger.KindOf(o) == ledger.Order && !p.passes(o) {
+	if o = l.Load(x.now, entry); o != nil && o.Kind() == wire.KindData && !p.passes(o) {
 		p.desk.Skip(s)
 		return nil, 0
 	}
@@ -86,7 +87,7 @@ func (p *peer) withholdMail() {
 // appendMail adds offers and messages, for the peer itself or in transit.
 func (p *peer) appendMail(b []byte, direct bool) []byte {
 	x, l, d := p.x, p.x.ledger, &p.x.draft
-	for d.letterCount < len(d.letters) && len(b)+wire.MaxOffer <= p.mtu {
+	for d.letterCount < len(d.letters) && len(b)+packet.MaxOffer <= p.mtu {
 		s, body := p.desk.Next(x.now, direct)
 		if s == 0 || body && (!p.desk.MayDebit() || p.followsStream(s)) {
 			break
@@ -96,7 +97,7 @@ func (p *peer) appendMail(b []byte, direct bool) []byte {
 		} else if o, copies := p.loadLetter(s); o == nil {
 			continue
 		} else {
-			how := form{packing: wire.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s), at: x.now}
+			how := form{packing: packet.Packing{Doubt: l.Doubt(l.Letter(s).Entry)}, copies: copies, after: p.desk.After(s), at: x.now}
 			if size := x.mailItem(o, how).Len(); len(b)+size > p.mtu {
 				d.crowded = true
 				if stampedHeader+size > p.mtu && !p.stream.active() {
@@ -121,8 +122,8 @@ func (p *peer) followsStream(s Slot) bool {
 	return p.stream.active() && l.Live(p.stream.fact) && p.desk.After(s) == l.At(p.stream.fact.Slot).ID.Prefix()
 }
 
-func (x *Exchange) mailItem(o *wire.Observation, how form) *wire.Mail {
-	x.item.Mail = wire.Mail{Obs: *o, Copies: how.copies, Doubt: how.packing.Doubt, After: how.after}
+func (x *Exchange) mailItem(o *wire.Observation, how form) *packet.Mail {
+	x.item.Mail = packet.Mail{Obs: *o, Copies: how.copies, Doubt: how.packing.Doubt, After: how.after}
 	return &x.item.Mail
 }
 

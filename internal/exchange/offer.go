@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -18,7 +19,7 @@ type offering struct {
 }
 
 // Offer is part of the reconcile.Peer.
-func (p *peer) Offer(source Slot, r wire.Range, urgentOnly bool) {
+func (p *peer) Offer(source Slot, r packet.Range, urgentOnly bool) {
 	l := p.x.ledger
 	if p.theirsFull || urgentOnly && l.Source(source).Priority <= 0 {
 		return

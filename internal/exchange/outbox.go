@@ -3,7 +3,7 @@ package exchange
 import (
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/ledger"
-	"github.com/tines/tines/wire"
+	"github.com/tines/tines/internal/packet"
 )
 
 // outbox is small items that are resent until they arrive. One that finds no
@@ -18,10 +18,10 @@ type smallItem struct {
 	// as it is sent, so that its age is current.
 	about index.Ref
 	// after is the change to mail that must be durable first, or 0.
-	after  ledger.Mark
-	bytes  [14]byte
-	len    uint8
-	packet uint8
+	after ledger.Mark
+	bytes [14]byte
+	len   uint8
+	mark  uint8
 }
 
 func (o *outbox) add(item []byte, after ledger.Mark) {
@@ -42,12 +42,12 @@ func (o *outbox) push(item smallItem) {
 
 // appendOutbox adds the items that may go. What they say of mail must be true after a power
 // cut. Waiting for that here, and not only before sending, lets facts go on meanwhile.
-func (p *peer) appendOutbox(b []byte, packet uint8) []byte {
+func (p *peer) appendOutbox(b []byte, mark uint8) []byte {
 	x, l := p.x, p.x.ledger
 	syncFailed := false
 	for i := range p.outbox.items {
 		item := &p.outbox.items[i]
-		if item.packet != 0 || item.after != 0 && (syncFailed || !l.Durable(item.after)) {
+		if item.mark != 0 || item.after != 0 && (syncFailed || !l.Durable(item.after)) {
 			continue
 		}
 		if item.after != 0 && !l.SyncMail(x.now) {
@@ -56,7 +56,7 @@ func (p *peer) appendOutbox(b []byte, packet uint8) []byte {
 		}
 		bytes := item.bytes[:item.len]
 		if item.about.Slot != 0 {
-			var answer wire.Answer
+			var answer packet.Answer
 			if l.Live(item.about) {
 				answer = l.AgeOf(x.now, item.about.Slot)
 			}
@@ -66,20 +66,20 @@ func (p *peer) appendOutbox(b []byte, packet uint8) []byte {
 		if len(b)+len(bytes) > p.mtu {
 			break
 		}
-		b, item.packet = append(b, bytes...), packet
+		b, item.mark = append(b, bytes...), mark
 		x.draft.outbox, x.draft.ages = true, x.draft.ages || item.about.Slot != 0
 	}
 	return b
 }
 
-func (o *outbox) settle(packet uint8, arrived bool) {
+func (o *outbox) settle(mark uint8, arrived bool) {
 	kept := o.items[:0]
 	for _, item := range o.items {
-		if item.packet == packet && arrived {
+		if item.mark == mark && arrived {
 			continue
 		}
-		if item.packet == packet {
-			item.packet = 0
+		if item.mark == mark {
+			item.mark = 0
 		}
 		kept = append(kept, item)
 	}

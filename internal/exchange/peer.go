@@ -3,6 +3,7 @@ package exchange
 import (
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/custody"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/reconcile"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/transport"
@@ -130,7 +131,7 @@ func (p *peer) compose() []byte {
 		p.restart(modeClassic)
 	}
 	// A stream that has stood for hours has a stamp that would soon read as recent.
-	if p.mode == modeFast && p.stream.active() && p.x.now > p.stream.form.at+wire.StampWrap/4 {
+	if p.mode == modeFast && p.stream.active() && p.x.now > p.stream.form.at+packet.StampWrap/4 {
 		p.nonce, p.hellos = p.nonce+1, 0
 		p.restart(modeOpening)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -73,14 +74,14 @@ func (q *queue) reset() {
 	q.size, q.asked, q.latest, q.overflowed = 0, 0, 0, false
 }
 
-func (q *queue) backlog() wire.Backlog {
+func (q *queue) backlog() packet.Backlog {
 	switch {
 	case q.latest > 0:
-		return wire.BacklogLatest
+		return packet.BacklogLatest
 	case q.asked > 0:
-		return wire.BacklogHistory
+		return packet.BacklogHistory
 	}
-	return wire.BacklogNone
+	return packet.BacklogNone
 }
 
 func (q *queue) rankOf(e *index.Entry) rank {

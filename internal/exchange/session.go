@@ -3,6 +3,7 @@ package exchange
 import (
 	"bytes"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -27,7 +28,7 @@ type session struct {
 	afresh               bool // and was not its first
 	theirNonce           uint16
 	// theirs is the peer's last Check, and toldRoot the root of ours.
-	theirs   wire.Check
+	theirs   packet.Check
 	toldRoot uint64
 	// compared is the two roots when a round last began.
 	compared [2]uint64
@@ -75,7 +76,7 @@ func (p *peer) establish() {
 	p.doubts.asks, p.doubts.askUntil = p.askAboutGaps(), x.now+max(askFor, 8*p.flight.timeout())
 }
 
-func (p *peer) hearHello(hello wire.Hello) (opening bool) {
+func (p *peer) hearHello(hello packet.Hello) (opening bool) {
 	opening = !p.greeted || hello.Nonce != p.theirNonce
 	if p.greeted && opening {
 		p.restart(modeOpening)
@@ -108,7 +109,7 @@ func (p *peer) hearFull(full bool) {
 
 func (p *peer) roots() [2]uint64 { return [...]uint64{p.x.ledger.Root().Root, p.theirs.Root} }
 
-func (p *peer) hearCheck(check wire.Check, opening bool) {
+func (p *peer) hearCheck(check packet.Check, opening bool) {
 	p.theirs = check
 	switch roots := p.roots(); {
 	case roots[0] == roots[1]:
@@ -126,7 +127,7 @@ func (p *peer) hearCheck(check wire.Check, opening bool) {
 // boastUrgent gets the sources with facts of raised priority compared first.
 func (p *peer) boastUrgent() {
 	l := p.x.ledger
-	for _, s := range l.Sources(wire.AllSources()) {
+	for _, s := range l.Sources(packet.AllSources()) {
 		if src := l.Source(s); src.Priority > 0 && int64(p.x.now)-src.Newest < urgentFor {
 			p.agenda.Boast(p.x.now, src.Tag)
 		}
@@ -153,7 +154,7 @@ func (p *peer) restAfterRound() Tick { return max(1000, 16*p.flight.timeout()) }
 
 // idle reports whether neither side has facts to send or differences to find.
 func (p *peer) idle() bool {
-	return p.queue.pending.Len() == 0 && !p.agenda.Finding() && p.claims.backlog(p.x.now) == wire.BacklogNone
+	return p.queue.pending.Len() == 0 && !p.agenda.Finding() && p.claims.backlog(p.x.now) == packet.BacklogNone
 }
 
 // inSync reports whether, as far as this side knows, neither has anything for the other.

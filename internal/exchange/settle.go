@@ -1,10 +1,8 @@
 package exchange
 
-import (
-	"github.com/tines/tines/wire"
-)
+import "github.com/tines/tines/internal/packet"
 
-func (p *peer) hearReceipts(acks *wire.Receipts) {
+func (p *peer) hearAcks(acks *packet.Acks) {
 	f := &p.flight
 	if acks.Got == 0 || int(acks.Last-f.oldest) >= f.span() {
 		return

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -28,7 +29,7 @@ type stream struct {
 type form struct {
 	ageMS   uint64
 	at      Tick
-	packing wire.Packing
+	packing packet.Packing
 	copies  uint8
 	after   uint64
 }
@@ -37,7 +38,7 @@ type form struct {
 // a stream that finds it taken fills it again from the store.
 type streamBuffer struct {
 	owner *stream
-	bytes [wire.MaxItem]byte
+	bytes [packet.MaxItem]byte
 }
 
 func (s *stream) active() bool { return s.unacked != 0 }
@@ -59,10 +60,10 @@ func (p *peer) encodeStream(o *wire.Observation, how form) int {
 	case p.mode == modeClassic:
 		b = o.Append(b)
 	case o.Addressed:
-		b = x.mailItem(o, how).Append(wire.StampOf(how.at).Append(b))
+		b = x.mailItem(o, how).Append(packet.StampOf(how.at).Append(b))
 	default:
 		x.packer.Reset()
-		b, _ = x.packer.Append(wire.StampOf(how.at).Append(b), cap(b), o, how.packing)
+		b, _ = x.packer.Append(packet.StampOf(how.at).Append(b), cap(b), o, how.packing)
 	}
 	how.ageMS = o.AgeMS
 	s.form, s.size, s.buffer.owner = how, len(b), s
@@ -93,7 +94,7 @@ func (p *peer) piece(i int) []byte {
 
 // streamFact starts sending a fact in pieces if no packet could hold it whole.
 // It returns false if it had to give the fact up.
-func (p *peer) streamFact(o *wire.Observation, how wire.Packing, source Slot) bool {
+func (p *peer) streamFact(o *wire.Observation, how packet.Packing, source Slot) bool {
 	s := &p.stream
 	if p.encodeStream(o, form{packing: how, at: p.x.now}) <= p.mtu-bareHeader {
 		return true
@@ -126,39 +127,39 @@ func (p *peer) appendPiece(b []byte) []byte {
 	// The stream has a stamp of its own, so a packet with no other age needs none.
 	limit := p.mtu
 	if !d.ages && !d.header.Stamped {
-		limit += wire.StampLen
+		limit += packet.StampLen
 	}
-	if len(b)+wire.PieceOverhead+len(data) > limit {
+	if len(b)+packet.PieceOverhead+len(data) > limit {
 		d.crowded = true
 		return b
 	}
 	s.unsent &^= 1 << i
 	d.piece, d.stream = uint8(i)+1, s.number
 	if s.ticket != 0 {
-		d.factBytes += wire.PieceOverhead + len(data)
+		d.factBytes += packet.PieceOverhead + len(data)
 	} else {
-		d.mailBytes += wire.PieceOverhead + len(data)
+		d.mailBytes += packet.PieceOverhead + len(data)
 	}
-	return wire.Piece{Stream: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
+	return packet.Piece{Number: s.number, Index: uint8(i), Count: s.count, Data: data}.Append(b)
 }
 
 // hearPiece joins a piece to its stream, and takes the item once it is whole.
-func (p *peer) hearPiece(piece wire.Piece) bool {
+func (p *peer) hearPiece(piece packet.Piece) bool {
 	x := p.x
-	age := int8(p.inStream - piece.Stream)
+	age := int8(p.inStream - piece.Number)
 	if p.streaming && age >= 0 && age < 16 && (age > 0 || p.joined) {
 		return age > 0 || p.joinedStored // a repeat
 	}
-	p.inStream, p.streaming, p.joined = piece.Stream, true, false
+	p.inStream, p.streaming, p.joined = piece.Number, true, false
 	p.activeAt, p.dataPackets = x.now, p.dataPackets+1
-	whole, done := p.partial.Add(&wire.Frag{ID: wire.ID{piece.Stream}, Index: piece.Index, Count: piece.Count, Data: piece.Data})
+	whole, done := p.partial.Add(&wire.Frag{ID: wire.ID{piece.Number}, Index: piece.Index, Count: piece.Count, Data: piece.Data})
 	if !done {
 		return true
 	}
 	p.joined, p.joinedStored = true, false
 	r := wire.NewReader(whole)
-	stamp, stamped := r.Stamp()
-	if !stamped || wire.CheckItems(whole[wire.StampLen:], &x.item, &x.unpacker) != nil {
+	stamp, stamped := packet.ReadStamp(&r)
+	if !stamped || !packet.ValidItems(r.Rest(), &x.item, &x.unpacker) {
 		x.drop(p.addr, Malformed, 0)
 		return false
 	}

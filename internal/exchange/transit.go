@@ -1,6 +1,6 @@
 package exchange
 
-import "github.com/tines/tines/wire"
+import "github.com/tines/tines/internal/packet"
 
 const (
 	// Two clocks are taken to drift apart by at most one part in driftEvery.
@@ -8,7 +8,7 @@ const (
 	// clash is how far a stamp may contradict the baseline, in ms, before that is given up.
 	clash = 1000
 	// maxSlop is the longest round trip that can set a baseline, in ms.
-	maxSlop = wire.StampWrap / 4
+	maxSlop = packet.StampWrap / 4
 	// maxAirTime is the longest that passes for time on the air, and leaves ages certain.
 	maxAirTime = 10_000
 )
@@ -34,15 +34,15 @@ type transit struct {
 }
 
 // lag returns how much longer than the baseline a packet has taken.
-func (t *transit) lag(now Tick, stamp wire.Stamp) int64 {
-	lag := (int64(now) - int64(stamp)*wire.StampUnit - t.offset) & (wire.StampWrap - 1)
-	if lag >= wire.StampWrap/2 {
-		lag -= wire.StampWrap
+func (t *transit) lag(now Tick, stamp packet.Stamp) int64 {
+	lag := (int64(now) - int64(stamp)*packet.StampUnit - t.offset) & (packet.StampWrap - 1)
+	if lag >= packet.StampWrap/2 {
+		lag -= packet.StampWrap
 	}
 	return lag
 }
 
-func (t *transit) stale(now Tick) bool { return now > t.at+wire.StampWrap/2 }
+func (t *transit) stale(now Tick) bool { return now > t.at+packet.StampWrap/2 }
 
 func (t *transit) forget() { t.known, t.pinged, t.retried = false, false, false }
 
@@ -52,8 +52,8 @@ func (t *transit) distrust(now Tick) {
 }
 
 // hear takes a packet's stamp. If it acks a packet, sentAt is when that went, or else Never.
-func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
-	roundTrip := int64(maxSlop + wire.StampWrap)
+func (t *transit) hear(now Tick, stamp packet.Stamp, sentAt Tick) {
+	roundTrip := int64(maxSlop + packet.StampWrap)
 	if sentAt <= now {
 		roundTrip = int64(now - sentAt)
 		t.retried = t.retried || t.pinged && sentAt >= t.pingedAt
@@ -67,7 +67,7 @@ func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
 	if !t.known {
 		t.distrusted = false
 		t.known = roundTrip <= maxSlop
-		t.offset, t.slop, t.at = int64(now)-int64(stamp)*wire.StampUnit, roundTrip, now
+		t.offset, t.slop, t.at = int64(now)-int64(stamp)*packet.StampUnit, roundTrip, now
 		return
 	}
 	drift := int64(max(now, t.at)-t.at) / driftEvery
@@ -86,7 +86,7 @@ func (t *transit) hear(now Tick, stamp wire.Stamp, sentAt Tick) {
 // delay is what to add to the ages in a packet.
 type delay struct {
 	ms    uint64
-	doubt wire.Doubt
+	doubt packet.Doubt
 }
 
 // ready reports whether ages can be taken, and if not has a round trip made. One that was
@@ -101,7 +101,7 @@ func (t *transit) ready(now, usual Tick) bool {
 }
 
 // measure returns how long something has been on its way, if ready.
-func (t *transit) measure(now Tick, stamp wire.Stamp, usual Tick) (d delay, ok bool) {
+func (t *transit) measure(now Tick, stamp packet.Stamp, usual Tick) (d delay, ok bool) {
 	lag := t.lag(now, stamp)
 	if t.known && lag < -t.slop-clash {
 		t.distrust(now)
@@ -109,9 +109,9 @@ func (t *transit) measure(now Tick, stamp wire.Stamp, usual Tick) (d delay, ok b
 	if !t.ready(now, usual) {
 		return d, false
 	}
-	d.ms = uint64(max(lag-wire.StampUnit, 0))
+	d.ms = uint64(max(lag-packet.StampUnit, 0))
 	if t.slop > min(int64(usual), maxAirTime) {
-		d.doubt = wire.DoubtOf(t.slop)
+		d.doubt = packet.DoubtOf(t.slop)
 	}
 	t.pingDue = t.pingDue || t.slop > int64(usual) && now > t.pingedAt+Tick(4*t.slop)
 	return d, true
@@ -125,7 +125,7 @@ func (t *transit) sentPing(now Tick) {
 }
 
 // apply adds the delay to an age, and returns its doubt.
-func (d delay) apply(ageMS *uint64, doubt wire.Doubt) wire.Doubt {
+func (d delay) apply(ageMS *uint64, doubt packet.Doubt) packet.Doubt {
 	*ageMS = max(*ageMS+d.ms, *ageMS)
 	return doubt.Plus(d.doubt)
 }

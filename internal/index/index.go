@@ -5,6 +5,7 @@ package index
 import (
 	"bytes"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -37,14 +38,16 @@ type Entry struct {
 	sum, count             uint32 // of the bySource subtree
 
 	// Doubt is that of the age when it was stored.
-	Doubt wire.Doubt
+	Doubt packet.Doubt
 }
 
 // Pos returns the position of the entry's seq within its lane.
 func (e *Entry) Pos() uint64 { return wire.Pos(e.order) }
 
 // Name returns the name of the entry's observer and lane.
-func (e *Entry) Name() wire.Name { return wire.Name(e.name)<<16 | wire.Name(e.order>>wire.LaneShift) }
+func (e *Entry) Name() packet.Name {
+	return packet.Name(e.name)<<16 | packet.Name(e.order>>wire.LaneShift)
+}
 
 // Ref is a slot that can tell when its entry has gone.
 type Ref struct {
@@ -157,7 +160,7 @@ func (x *Index) HasRoom(o *wire.Observation, shown bool) bool {
 		return false
 	}
 	return o.Addressed || x.sources.Room() > 0 ||
-		x.FindSource(wire.NameOf(&o.Observer, wire.Lane(o.Seq)).Source()) != 0 || x.emptySource() != 0
+		x.FindSource(packet.NameOf(&o.Observer, wire.Lane(o.Seq)).Source()) != 0 || x.emptySource() != 0
 }
 
 // recordOverhead is about what a store adds to an observation's encoding.
@@ -171,7 +174,7 @@ type Birth struct {
 	// Tick is when the age was zero, but for the shift of the era.
 	Tick  int64
 	Era   uint8
-	Doubt wire.Doubt
+	Doubt packet.Doubt
 }
 
 // Add indexes o, for which there must be room.
@@ -194,7 +197,7 @@ func (x *Index) Add(o *wire.Observation, id *wire.ID, key store.Key, birth Birth
 }
 
 func (e *Entry) place(o *wire.Observation) {
-	name := wire.NameOf(&o.Observer, wire.Lane(o.Seq))
+	name := packet.NameOf(&o.Observer, wire.Lane(o.Seq))
 	e.name, e.order = name.Source(), uint64(name)<<wire.LaneShift|wire.Pos(o.Seq)
 }
 

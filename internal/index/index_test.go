@@ -5,6 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -70,7 +71,7 @@ func TestTrimmedIsSeenLessHeldLessUnseen(t *testing.T) {
 			id := o.ID()
 			switch s := x.Find(&id); {
 			case n >= 950 && source != 0:
-				x.Unsee(source, wire.Range{Lo: o.Seq, End: o.Seq + 10})
+				x.Unsee(source, packet.Range{Lo: o.Seq, End: o.Seq + 10})
 				clear(trimmed[o.Seq:min(o.Seq+10, 100)])
 			case s == 0:
 				source, trimmed[o.Seq] = x.At(x.Add(&o, &id, store.Key(i+1), Birth{})).Source, false

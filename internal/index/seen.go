@@ -1,6 +1,7 @@
 package index
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -8,27 +9,27 @@ import (
 // run is consecutive positions that the node has seen. One whose facts were all
 // trimmed is a ghost: it keeps them from being invited back.
 type run struct {
-	wire.Range
+	packet.Range
 	held  uint32
 	links table.Links
 }
 
 // NextSeen returns the first run of a source that ends above pos. The source may
 // be 0.
-func (x *Index) NextSeen(source Slot, pos uint64) (wire.Range, bool) {
+func (x *Index) NextSeen(source Slot, pos uint64) (packet.Range, bool) {
 	if source != 0 {
 		if s := x.runAbove(x.Source(source), pos); s != 0 {
 			return x.runs.At(s).Range, true
 		}
 	}
-	return wire.Range{}, false
+	return packet.Range{}, false
 }
 
 // AddTrimmed records that the positions in r were seen and may have been trimmed.
 // It returns the source, or 0 if there is no room.
-func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r wire.Range) Slot {
+func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r packet.Range) Slot {
 	if x.ghosts >= x.sizes.Ghosts {
-		return x.FindSource(wire.NameOf(observer, lane).Source())
+		return x.FindSource(packet.NameOf(observer, lane).Source())
 	}
 	s := x.sourceFor(observer, lane)
 	if s != 0 {
@@ -40,7 +41,7 @@ func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r wire.Range) Slo
 }
 
 // NextTrimmed returns the first stretch from pos on that was seen, and is not held.
-func (x *Index) NextTrimmed(source Slot, pos uint64) (wire.Range, bool) {
+func (x *Index) NextTrimmed(source Slot, pos uint64) (packet.Range, bool) {
 	for pos < x.Source(source).TrimmedEnd {
 		run, ok := x.NextSeen(source, pos)
 		if !ok {
@@ -50,14 +51,14 @@ func (x *Index) NextTrimmed(source Slot, pos uint64) (wire.Range, bool) {
 		_, below := x.Below(source, pos)
 		next := x.Nth(source, below)
 		if next == 0 {
-			return wire.Range{Lo: pos, End: run.End}, true
+			return packet.Range{Lo: pos, End: run.End}, true
 		}
 		if held := x.At(next).Pos(); held > pos {
-			return wire.Range{Lo: pos, End: min(run.End, held)}, true
+			return packet.Range{Lo: pos, End: min(run.End, held)}, true
 		}
 		pos = x.endOfHeld(source, below, pos)
 	}
-	return wire.Range{}, false
+	return packet.Range{}, false
 }
 
 // endOfHeld returns the end of the consecutive facts that start with the nth, at pos.
@@ -74,18 +75,18 @@ func (x *Index) endOfHeld(source Slot, nth uint32, pos uint64) uint64 {
 }
 
 // Unsee makes the positions in r that are not held count as missing again.
-func (x *Index) Unsee(source Slot, r wire.Range) {
+func (x *Index) Unsee(source Slot, r packet.Range) {
 	src := x.Source(source)
 	for gap, ok := x.NextTrimmed(source, r.Lo); ok && gap.Lo < r.End; gap, ok = x.NextTrimmed(source, gap.End) {
 		s := x.runAbove(src, gap.Lo)
 		whole := x.runs.At(s).Range
 		x.dropRun(src, s)
-		x.seeAgain(source, wire.Range{Lo: whole.Lo, End: gap.Lo})
-		x.seeAgain(source, wire.Range{Lo: min(gap.End, r.End), End: whole.End})
+		x.seeAgain(source, packet.Range{Lo: whole.Lo, End: gap.Lo})
+		x.seeAgain(source, packet.Range{Lo: min(gap.End, r.End), End: whole.End})
 	}
 }
 
-func (x *Index) seeAgain(source Slot, r wire.Range) {
+func (x *Index) seeAgain(source Slot, r packet.Range) {
 	_, below := x.Below(source, r.Lo)
 	_, through := x.Below(source, r.End)
 	if r.Lo < r.End && (through > below || x.ghosts < x.sizes.Ghosts) {
@@ -105,7 +106,7 @@ func (x *Index) runAbove(src *Source, pos uint64) (found Slot) {
 }
 
 // see adds r, with that many facts in it, to the runs that it touches.
-func (x *Index) see(src *Source, r wire.Range, held uint32) {
+func (x *Index) see(src *Source, r packet.Range, held uint32) {
 	src.End = max(src.End, r.End)
 	s := x.runAbove(src, max(r.Lo, 1)-1)
 	if s == 0 || x.runs.At(s).Lo > r.End {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -15,7 +16,7 @@ type Source struct {
 	// Observer, Lane and Name are those of the first fact.
 	Observer wire.NodeID
 	Lane     uint16
-	Name     wire.Name
+	Name     packet.Name
 	// End is one past the last position seen.
 	End uint64
 	// TrimmedEnd is one past the last position trimmed.
@@ -28,20 +29,20 @@ type Source struct {
 	// HasKin says that its observer has had another lane here.
 	HasKin bool
 	// Refused covers the positions that count as seen only until there is room for them.
-	Refused wire.Range
+	Refused packet.Range
 
 	facts table.Timeline
 	runs  table.Tree
 }
 
 // Root returns the fingerprint of every broadcast held, and their number.
-func (x *Index) Root() wire.Check { return wire.Check{Root: x.root, Count: uint32(x.facts)} }
+func (x *Index) Root() packet.Check { return packet.Check{Root: x.root, Count: uint32(x.facts)} }
 
 // Source returns a source.
 func (x *Index) Source(s Slot) *Source { return x.sources.At(s) }
 
 // Sources returns the sources in a span, in order. Do not keep the slice.
-func (x *Index) Sources(span wire.Span) []Slot {
+func (x *Index) Sources(span packet.Span) []Slot {
 	return x.sorted[x.searchSources(uint64(span.Lo)):x.searchSources(uint64(span.Hi)+1)]
 }
 
@@ -66,17 +67,17 @@ func (x *Index) searchSources(tag uint64) int {
 }
 
 // Head returns how far the node has got with a source, which may be 0.
-func (x *Index) Head(tag uint32, s Slot) wire.Head {
+func (x *Index) Head(tag uint32, s Slot) packet.Head {
 	if s == 0 {
-		return wire.Head{Source: tag}
+		return packet.Head{Source: tag}
 	}
 	sum, _ := x.subtree(Slot(x.Source(s).facts.Tree))
-	return wire.Head{Source: tag, End: x.Source(s).End, Sum: sum}
+	return packet.Head{Source: tag, End: x.Source(s).End, Sum: sum}
 }
 
 // sourceFor finds or makes the source of a lane, or returns 0 if there is no room.
 func (x *Index) sourceFor(observer *wire.NodeID, lane uint16) Slot {
-	name := wire.NameOf(observer, lane)
+	name := packet.NameOf(observer, lane)
 	if s := x.FindSource(name.Source()); s != 0 {
 		return s
 	}
@@ -128,7 +129,7 @@ func (x *Index) addToSource(s Slot) {
 	src := x.Source(e.Source)
 	src.facts.Insert(sourceOrder{x}, s)
 	src.Newest, src.Priority = max(src.Newest, x.Born(e)), max(src.Priority, x.Topic(e.Topic).Priority)
-	x.see(src, wire.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
+	x.see(src, packet.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()
 	x.facts++
 }
@@ -166,7 +167,7 @@ func (x *Index) Below(source Slot, pos uint64) (sum, count uint32) {
 }
 
 // Sum returns the fingerprint of a source's facts in r. The source may be 0.
-func (x *Index) Sum(source Slot, r wire.Range) uint32 {
+func (x *Index) Sum(source Slot, r packet.Range) uint32 {
 	if source == 0 {
 		return 0
 	}
@@ -195,11 +196,11 @@ func (x *Index) Nth(source Slot, n uint32) Slot {
 type Visitor func(Slot) bool
 
 // Descend visits a source's facts in r, last first.
-func (x *Index) Descend(source Slot, r wire.Range, v Visitor) {
+func (x *Index) Descend(source Slot, r packet.Range, v Visitor) {
 	x.descend(Slot(x.Source(source).facts.Tree), r, v)
 }
 
-func (x *Index) descend(s Slot, r wire.Range, v Visitor) bool {
+func (x *Index) descend(s Slot, r packet.Range, v Visitor) bool {
 	for s != 0 {
 		switch e := x.At(s); {
 		case e.Pos() < r.Lo:

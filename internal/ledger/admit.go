@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -51,7 +52,7 @@ func (l *Ledger) write(now wire.Tick, o *wire.Observation, marks store.Marks, mu
 }
 
 func (l *Ledger) trusts(o *wire.Observation) bool {
-	return l.Trust == nil || KindOf(o) != Order || l.Trust.Verify(o)
+	return l.Trust == nil || o.Kind() != wire.KindData || l.Trust.Verify(o)
 }
 
 func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
@@ -62,7 +63,7 @@ func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
 }
 
 // Admit stores an observation from a peer, and returns its id and its entry.
-func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt wire.Doubt, copies uint8) (wire.ID, Slot, Outcome) {
+func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt packet.Doubt, copies uint8) (wire.ID, Slot, Outcome) {
 	id := l.IDOf(o)
 	if !l.trusts(o) {
 		return id, 0, Untrusted
@@ -93,11 +94,11 @@ func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt wire.Doubt, cop
 
 // enter stores an observation that is new here.
 func (l *Ledger) enter(now wire.Tick, o *wire.Observation, id *wire.ID, marks store.Marks, fromPeer bool) (Slot, Outcome) {
-	kind := KindOf(o)
+	kind := o.Kind()
 	if o.Expired() {
 		return 0, Expired
 	}
-	if o.Addressed && kind == Order {
+	if o.Addressed && kind == wire.KindData {
 		if l.ended(now, o, id) {
 			return 0, Ended
 		}
@@ -118,7 +119,7 @@ func (l *Ledger) enter(now wire.Tick, o *wire.Observation, id *wire.ID, marks st
 	l.Listener.Added(s)
 	if o.Addressed {
 		l.change(l.Letter(l.At(s).Letter))
-		if kind != Order {
+		if kind != wire.KindData {
 			l.applyNotice(now, o)
 		}
 		l.review(now, l.At(s).Letter)
@@ -162,7 +163,7 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 }
 
 func (l *Ledger) hasRoom(o *wire.Observation) bool {
-	shown := o.Addressed && o.To.Is(&l.ID) && KindOf(o) == Order
+	shown := o.Addressed && o.To.Is(&l.ID) && o.Kind() == wire.KindData
 	return l.HasRoom(o, shown) && (!o.Addressed || l.mail.pool.Room() > 0)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tines/tines/internal/downtime"
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -17,31 +18,31 @@ import (
 const slack = 1000
 
 // Unsaid stands for the doubt of a classic peer, whose ages pass for certain but settle nothing.
-const Unsaid = wire.Unbounded + 1
+const Unsaid = packet.Unbounded + 1
 
 func capAge(ms uint64) int64 { return int64(min(ms, downtime.MaxAge)) }
 
 // stamp sets the era and the doubt in a record's marks. A doubt with a bound shares the
 // era's field, above its low byte.
-func stamp(marks *store.Marks, era uint32, doubt wire.Doubt) {
+func stamp(marks *store.Marks, era uint32, doubt packet.Doubt) {
 	marks.Era = era
 	marks.Flags &^= flagDoubt | flagBounded
 	if doubt != 0 {
 		marks.Flags |= flagDoubt
 	}
-	if doubt != 0 && doubt != wire.Unbounded {
+	if doubt != 0 && doubt != packet.Unbounded {
 		marks.Flags |= flagBounded
 		marks.Era = uint32(doubt)<<8 | era&0xff
 	}
 }
 
 // stampOf undoes stamp.
-func stampOf(marks *store.Marks, eras *downtime.Eras) (era uint32, doubt wire.Doubt) {
+func stampOf(marks *store.Marks, eras *downtime.Eras) (era uint32, doubt packet.Doubt) {
 	switch {
 	case marks.Flags&flagBounded != 0:
-		return eras.Expand(uint8(marks.Era)), wire.Doubt(marks.Era >> 8)
+		return eras.Expand(uint8(marks.Era)), packet.Doubt(marks.Era >> 8)
 	case marks.Flags&flagDoubt != 0:
-		return marks.Era, wire.Unbounded
+		return marks.Era, packet.Unbounded
 	}
 	return marks.Era, 0
 }
@@ -56,7 +57,7 @@ func (l *Ledger) ageOf(now wire.Tick, r *store.Record, e *index.Entry) uint64 {
 func (l *Ledger) Age(now wire.Tick, e *index.Entry) int64 { return max(int64(now)-l.Born(e), 0) }
 
 // Doubt returns how much older than its age an entry may be.
-func (l *Ledger) Doubt(s Slot) wire.Doubt {
+func (l *Ledger) Doubt(s Slot) packet.Doubt {
 	e := l.At(s)
 	return e.Doubt.Plus(l.eras.Doubt(l.eras.Expand(e.Era)))
 }
@@ -65,28 +66,28 @@ func (l *Ledger) Doubt(s Slot) wire.Doubt {
 // with no bound on that, UnknownGap earlier than it seems.
 func (l *Ledger) LikelyBorn(s Slot) int64 {
 	e, doubt := l.At(s), l.Doubt(s)
-	if doubt == wire.Unbounded {
-		return l.Born(e) - max(l.UnknownGap, (e.Doubt%wire.Unbounded).MS())
+	if doubt == packet.Unbounded {
+		return l.Born(e) - max(l.UnknownGap, (e.Doubt%packet.Unbounded).MS())
 	}
 	return l.Born(e) - doubt.MS()
 }
 
 // Correct takes account of another copy's age.
-func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs wire.Doubt) {
+func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs packet.Doubt) {
 	e := l.At(s)
 	older := capAge(age) - l.Age(now, e)
 	// What it has aged elsewhere bounds the time that this node has been off since it came.
 	era := l.eras.Expand(e.Era)
-	if e.Doubt == 0 && theirs < wire.Unbounded && older > 0 {
+	if e.Doubt == 0 && theirs < packet.Unbounded && older > 0 {
 		l.bound(now, era, older+theirs.MS()+slack)
 	}
 	ours := l.Doubt(s)
 	doubt := ours
-	if ours != 0 && ours != wire.Unbounded {
-		doubt = max(wire.DoubtOf(ours.MS()-max(older, 0)), 1)
+	if ours != 0 && ours != packet.Unbounded {
+		doubt = max(packet.DoubtOf(ours.MS()-max(older, 0)), 1)
 	}
-	if theirs < wire.Unbounded {
-		doubt = min(doubt, wire.DoubtOf(theirs.MS()+min(older, 0)))
+	if theirs < packet.Unbounded {
+		doubt = min(doubt, packet.DoubtOf(theirs.MS()+min(older, 0)))
 	}
 	// Doubts are rounded up, so two copies could whittle each other's away.
 	better := older >= slack || doubt+2 < ours || doubt == 0 && ours != 0
@@ -103,7 +104,7 @@ func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs wire.Doubt) {
 
 // restamp sets an entry's age. It joins the current era, or learning a gap would
 // add that gap twice.
-func (l *Ledger) restamp(s Slot, born int64, doubt wire.Doubt) bool {
+func (l *Ledger) restamp(s Slot, born int64, doubt packet.Doubt) bool {
 	if !l.fetch(s) {
 		return false
 	}
@@ -122,10 +123,10 @@ func (l *Ledger) restamp(s Slot, born int64, doubt wire.Doubt) bool {
 }
 
 // Questions appends the Asks that could tell this node how long it was off.
-func (l *Ledger) Questions(asks []wire.Ask) []wire.Ask { return l.eras.Questions(asks) }
+func (l *Ledger) Questions(asks []packet.Ask) []packet.Ask { return l.eras.Questions(asks) }
 
 // Asked returns the entry whose age a peer's Ask wants, or 0.
-func (l *Ledger) Asked(ask wire.Ask) Slot {
+func (l *Ledger) Asked(ask packet.Ask) Slot {
 	if source := l.FindSource(ask.Source); source != 0 {
 		if _, n := l.Below(source, ask.Pos+1); n > 0 {
 			return l.Nth(source, n-1)
@@ -135,13 +136,13 @@ func (l *Ledger) Asked(ask wire.Ask) Slot {
 }
 
 // AgeOf returns the Answer that gives an entry's age.
-func (l *Ledger) AgeOf(now wire.Tick, s Slot) wire.Answer {
-	return wire.Answer{Held: true, Prefix: l.At(s).ID.Prefix(), AgeMS: uint64(l.Age(now, l.At(s))), Doubt: l.Doubt(s)}
+func (l *Ledger) AgeOf(now wire.Tick, s Slot) packet.Answer {
+	return packet.Answer{Held: true, Prefix: l.At(s).ID.Prefix(), AgeMS: uint64(l.Age(now, l.At(s))), Doubt: l.Doubt(s)}
 }
 
 // Learn takes a peer's answer. Only the node's own facts measure a gap: it knows how
 // old those were when it stopped, whereas others may have arrived far too young.
-func (l *Ledger) Learn(now wire.Tick, answer wire.Answer) {
+func (l *Ledger) Learn(now wire.Tick, answer packet.Answer) {
 	s := l.FindPrefix(answer.Prefix)
 	if !answer.Held || s == 0 || l.At(s).Source == 0 {
 		return
@@ -167,7 +168,7 @@ func (l *Ledger) Learn(now wire.Tick, answer wire.Answer) {
 		l.learn(now, era, sure, false)
 		older -= sure
 	}
-	if answer.Doubt != wire.Unbounded {
+	if answer.Doubt != packet.Unbounded {
 		l.bound(now, era, answer.Doubt.MS()+older+slack)
 	}
 }
@@ -187,7 +188,7 @@ func (l *Ledger) learn(now wire.Tick, era uint32, older int64, certain bool) {
 }
 
 func (l *Ledger) bound(now wire.Tick, era uint32, doubt int64) {
-	if wire.DoubtOf(doubt)+2 < l.eras.Doubt(era) {
+	if packet.DoubtOf(doubt)+2 < l.eras.Doubt(era) {
 		l.eras.Bound(era, doubt)
 		l.erasChanged(now)
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -79,5 +80,5 @@ func (l *Ledger) disputeOn(topic Slot) (believed, rival Slot) {
 // mayBeYounger reports whether doubt leaves it open that s was written after other.
 func (l *Ledger) mayBeYounger(s, other Slot) bool {
 	doubt := l.Doubt(other)
-	return doubt == wire.Unbounded || doubt+l.Doubt(s) != 0 && l.Born(l.At(s)) > l.Born(l.At(other))-doubt.MS()
+	return doubt == packet.Unbounded || doubt+l.Doubt(s) != 0 && l.Born(l.At(s)) > l.Born(l.At(other))-doubt.MS()
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -15,7 +16,7 @@ import (
 const nearby = 1 << 16
 
 // echoed looks at a broadcast under this node's id that a peer has sent, before it is stored.
-func (l *Ledger) echoed(now wire.Tick, o *wire.Observation, doubt wire.Doubt) {
+func (l *Ledger) echoed(now wire.Tick, o *wire.Observation, doubt packet.Doubt) {
 	sameLane := wire.Lane(o.Seq) == wire.Lane(l.nextFact)
 	forked := !sameLane || l.neverWrote(wire.Pos(o.Seq))
 	beaten, after := l.Neighbours(o)
@@ -35,7 +36,7 @@ func (l *Ledger) neverWrote(pos uint64) bool {
 	if pos>>wire.BootShift >= first>>wire.BootShift {
 		return pos < first || pos >= wire.Pos(l.nextFact)
 	}
-	source := l.FindSource(wire.NameOf(&l.ID, wire.Lane(l.nextFact)).Source())
+	source := l.FindSource(packet.NameOf(&l.ID, wire.Lane(l.nextFact)).Source())
 	bootStart := pos >> wire.BootShift << wire.BootShift
 	bootEnd := bootStart + 1<<wire.BootShift
 	if run, ok := l.NextSeen(source, bootStart); !ok || run.Lo >= bootEnd {
@@ -46,7 +47,7 @@ func (l *Ledger) neverWrote(pos uint64) bool {
 }
 
 // wronglyBeaten reports whether this node wrote s, and did so after o, whose seq is higher.
-func (l *Ledger) wronglyBeaten(now wire.Tick, s Slot, o *wire.Observation, doubt wire.Doubt, forked bool) bool {
+func (l *Ledger) wronglyBeaten(now wire.Tick, s Slot, o *wire.Observation, doubt packet.Doubt, forked bool) bool {
 	if !l.fetch(s) || l.loaded.Marks.Flags&flagEchoed != 0 {
 		return false
 	}
@@ -64,7 +65,7 @@ func (l *Ledger) restate(now wire.Tick, s Slot, rivalAge int64) {
 	}
 	e, marks, o := l.At(s), l.loaded.Marks, l.Spare.Set(&l.loaded.Obs)
 	// Its upper bound counts the time in which the other branch ran, so it must not decide.
-	if doubt := l.Doubt(s); doubt != 0 && doubt != wire.Unbounded && l.Age(now, e)+slack < rivalAge {
+	if doubt := l.Doubt(s); doubt != 0 && doubt != packet.Unbounded && l.Age(now, e)+slack < rivalAge {
 		marks.At = l.Born(e) + capAge(o.AgeMS)
 		stamp(&marks, l.eras.Current(), 1)
 	}
@@ -84,7 +85,7 @@ func (l *Ledger) leaveLane(salt uint64) {
 	for {
 		salt = wire.Mix(salt ^ l.nextFact + 1)
 		lane := uint16(salt) & wire.MaxIncarnation
-		if lane != 0 && lane != wire.Lane(l.nextFact) && l.FindSource(wire.NameOf(&l.ID, lane).Source()) == 0 {
+		if lane != 0 && lane != wire.Lane(l.nextFact) && l.FindSource(packet.NameOf(&l.ID, lane).Source()) == 0 {
 			l.setLane(lane)
 			return
 		}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -16,7 +17,7 @@ const retryAfter = 5000
 func (l *Ledger) arrivalFlags(o *wire.Observation, marks *store.Marks) uint16 {
 	_, doubt := stampOf(marks, &l.eras)
 	assumed := doubt.MS()
-	if doubt == wire.Unbounded {
+	if doubt == packet.Unbounded {
 		assumed = l.UnknownGap
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -13,7 +14,7 @@ import (
 type Letter struct {
 	Entry               Slot // 0 in a free slot
 	To                  wire.NodeID
-	Kind                Kind
+	Kind                wire.Kind
 	Mine, ForMe, Signed bool
 	// Copies is this node's share of the copy budget. At 0 it has let go.
 	Copies uint8
@@ -48,7 +49,7 @@ type letters struct {
 	// outgoing is the letters that are on their way to another node, and spent
 	// those that nobody needs any longer.
 	outgoing, spent table.Set
-	noticeTopic     [noticeTopicLen]byte
+	noticeTopic     wire.NoticeTopic
 	noticeAbout     wire.ID
 	notice          wire.Observation
 }
@@ -79,17 +80,17 @@ func (l *Ledger) addLetter(entry Slot, o *wire.Observation, marks store.Marks) {
 	s := l.mail.pool.Take()
 	letter := l.Letter(s)
 	*letter = Letter{
-		Entry: entry, To: o.To, Kind: KindOf(o), Mine: o.Observer.Is(&l.ID), ForMe: o.To.Is(&l.ID),
+		Entry: entry, To: o.To, Kind: o.Kind(), Mine: o.Observer.Is(&l.ID), ForMe: o.To.Is(&l.ID),
 		Signed: o.Signature.Present(), Copies: marks.Copies, flags: marks.Flags, lifetime: capAge(o.LifetimeMS), due: notDue,
 	}
-	if letter.Kind == Order {
-		letter.Thread = uint32(wire.Mix(uint64(l.At(entry).Name())^uint64(wire.RecipientOf(&o.To))<<32)) | 1
+	if letter.Kind == wire.KindData {
+		letter.Thread = uint32(wire.Mix(uint64(l.At(entry).Name())^uint64(packet.RecipientOf(&o.To))<<32)) | 1
 	}
 	letter.family = mailFamily(o.Topic)
 	l.mail.families.add(letter.family, l.Weigh(int(l.At(entry).Bytes)))
 	l.At(entry).Letter = s
 	l.mail.byKey.Insert(keyOrder{&l.mail}, s)
-	if letter.Kind != Order {
+	if letter.Kind != wire.KindData {
 		about := wire.ID(o.Payload)
 		letter.About = about.Prefix()
 		l.mail.byAbout.Insert(aboutOrder{&l.mail}, s)
@@ -104,7 +105,7 @@ func (l *Ledger) removeLetter(s Slot) {
 	l.schedule(s, notDue)
 	l.mail.families.add(letter.family, -l.Weigh(int(l.At(letter.Entry).Bytes)))
 	l.mail.byKey.Remove(keyOrder{&l.mail}, s)
-	if letter.Kind != Order {
+	if letter.Kind != wire.KindData {
 		l.mail.byAbout.Remove(aboutOrder{&l.mail}, s)
 	} else if letter.ForMe {
 		l.mail.inbox.Remove(inboxOrder{&l.mail}, s)
@@ -129,7 +130,7 @@ func (l *Ledger) mark(letter *Letter, flags uint16, copies uint8) bool {
 	if !l.check(l.Store.Mark(e.Key, marks)) {
 		return false
 	}
-	news := letter.Mine && letter.Kind == Order && (flags^letter.flags)&^flagSent != 0
+	news := letter.Mine && letter.Kind == wire.KindData && (flags^letter.flags)&^flagSent != 0
 	letter.flags, letter.Copies = flags, copies
 	l.change(letter)
 	if news {

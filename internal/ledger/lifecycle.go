@@ -38,7 +38,7 @@ func (l *Ledger) StateOf(now wire.Tick, entry Slot) State {
 	}
 	letter := l.Letter(l.At(entry).Letter)
 	switch expired := l.expired(now, letter); {
-	case letter.Kind != Order:
+	case letter.Kind != wire.KindData:
 		return Notice
 	case letter.ForMe && expired:
 		return Lapsed
@@ -125,7 +125,7 @@ func (l *Ledger) review(now wire.Tick, s Slot) {
 		return
 	}
 	due := l.expiry(letter)
-	if letter.ForMe && letter.Kind == Order {
+	if letter.ForMe && letter.Kind == wire.KindData {
 		due = l.reviewOrder(now, s)
 	}
 	l.schedule(s, due)
@@ -140,8 +140,8 @@ func (l *Ledger) review(now wire.Tick, s Slot) {
 // recipient must know a late copy for what it is.
 func (l *Ledger) retire(now wire.Tick, s Slot) {
 	letter := l.Letter(s)
-	sent := letter.Mine && letter.Kind == Order
-	if !sent && (!letter.ForMe || letter.Kind != Order && letter.Kind != Cancel) {
+	sent := letter.Mine && letter.Kind == wire.KindData
+	if !sent && (!letter.ForMe || letter.Kind != wire.KindData && letter.Kind != wire.KindCancel) {
 		l.remove(letter.Entry)
 		return
 	}

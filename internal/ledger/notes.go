@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/binary"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -33,9 +34,6 @@ type notes struct {
 	kind     [1]byte
 	observer wire.NodeID
 }
-
-// IsNote reports whether a record is a note, and no observation.
-func IsNote(m store.Marks) bool { return m.Flags&store.FlagNote != 0 }
 
 func noteKind(o *wire.Observation) byte {
 	if len(o.Topic) != 1 {
@@ -92,7 +90,7 @@ func (l *Ledger) saveEras(now wire.Tick) bool {
 	// With no room for the note, one record of the new era will do: the next run
 	// then finds the table out of date, and doubts every age.
 	if s := l.Oldest(); !l.notes.gapMarked && s != 0 {
-		l.notes.gapMarked = l.restamp(s, l.Born(l.At(s)), wire.Unbounded)
+		l.notes.gapMarked = l.restamp(s, l.Born(l.At(s)), packet.Unbounded)
 		return l.notes.gapMarked
 	}
 	return true

@@ -4,43 +4,13 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// Kind tells an application's observation from a notice about one. A notice is
-// mail whose topic is 00 74 and its kind, and whose payload is the order's id.
-type Kind uint8
-
-// The kinds.
-const (
-	Order         Kind = 0
-	Cancel        Kind = 'c' // sender to recipient
-	Receipt       Kind = 'd' // recipient to sender: delivered
-	CancelReceipt Kind = 'x' // recipient to sender: cancelled in time
-)
-
-const (
-	noticeTopicLen = 3
-	// minNoticeLifetime gives word of even a short-lived order time to travel, in ms.
-	minNoticeLifetime = 3_600_000
-)
-
-// Reserved reports whether mail on a topic could be taken for a notice.
-func Reserved(topic []byte) bool {
-	return len(topic) == noticeTopicLen && topic[0] == 0 && topic[1] == 't'
-}
-
-// KindOf returns the kind of o. A broadcast counts as an Order.
-func KindOf(o *wire.Observation) Kind {
-	if o.Addressed && Reserved(o.Topic) && len(o.Payload) == len(wire.ID{}) {
-		if kind := Kind(o.Topic[2]); kind == Cancel || kind == Receipt || kind == CancelReceipt {
-			return kind
-		}
-	}
-	return Order
-}
+// minNoticeLifetime gives word of even a short-lived order time to travel, in ms.
+const minNoticeLifetime = 3_600_000
 
 // notify writes a notice about the order id, to the given node.
-func (l *Ledger) notify(now wire.Tick, kind Kind, id *wire.ID, to *wire.NodeID, lifetime uint64, signed bool) Outcome {
+func (l *Ledger) notify(now wire.Tick, kind wire.Kind, id *wire.ID, to *wire.NodeID, lifetime uint64, signed bool) Outcome {
 	m := &l.mail
-	m.noticeTopic, m.noticeAbout = [...]byte{0, 't', byte(kind)}, *id
+	m.noticeTopic, m.noticeAbout = kind.Topic(), *id
 	m.notice = wire.Observation{
 		Topic: m.noticeTopic[:], Payload: m.noticeAbout[:], Addressed: true, To: *to, LifetimeMS: max(lifetime, minNoticeLifetime),
 	}
@@ -64,7 +34,7 @@ func (l *Ledger) NoticeOn(prefix uint64, s Slot) (found Slot) {
 	return found
 }
 
-func (l *Ledger) wrote(kind Kind, id *wire.ID) bool {
+func (l *Ledger) wrote(kind wire.Kind, id *wire.ID) bool {
 	for s := l.NoticeOn(id.Prefix(), 0); s != 0; s = l.NoticeOn(id.Prefix(), s) {
 		if letter := l.Letter(s); letter.Mine && letter.Kind == kind {
 			return true
@@ -76,7 +46,7 @@ func (l *Ledger) wrote(kind Kind, id *wire.ID) bool {
 // genuine reports whether a notice comes from the one node entitled to write it.
 func (l *Ledger) genuine(notice, order *wire.Observation) bool {
 	from, to := &order.To, &order.Observer
-	if KindOf(notice) == Cancel {
+	if notice.Kind() == wire.KindCancel {
 		from, to = to, from
 	}
 	return notice.Observer.Is(from) && notice.To.Is(to) &&
@@ -87,7 +57,7 @@ func (l *Ledger) genuine(notice, order *wire.Observation) bool {
 // CancelReceipt does not: the recipient may have written it for a forgery.
 func (l *Ledger) ended(now wire.Tick, order *wire.Observation, id *wire.ID) bool {
 	for s := l.NoticeOn(id.Prefix(), 0); s != 0; s = l.NoticeOn(id.Prefix(), s) {
-		if letter := l.Letter(s); letter.Kind != CancelReceipt {
+		if letter := l.Letter(s); letter.Kind != wire.KindCancelReceipt {
 			if notice := l.Load(now, letter.Entry); notice != nil && id.Is((*wire.ID)(notice.Payload)) && l.genuine(notice, order) {
 				return true
 			}
@@ -101,13 +71,13 @@ func (l *Ledger) ended(now wire.Tick, order *wire.Observation, id *wire.ID) bool
 func (l *Ledger) Confirm(now wire.Tick, s Slot) bool {
 	letter := l.Letter(s)
 	id := l.At(letter.Entry).ID
-	if l.Classic || !letter.ForMe || letter.Mine || letter.flags&flagDelivered == 0 || l.wrote(Receipt, &id) {
+	if l.Classic || !letter.ForMe || letter.Mine || letter.flags&flagDelivered == 0 || l.wrote(wire.KindReceipt, &id) {
 		return true
 	}
 	o := l.Load(now, letter.Entry)
 	// A classic sender, whose seqs are not in the mail range, would take a receipt
 	// for an order.
-	return o != nil && (o.Seq&wire.MailRange == 0 || l.notify(now, Receipt, &id, &o.Observer, o.LifetimeMS, letter.Signed) != Refused)
+	return o != nil && (o.Seq&wire.MailRange == 0 || l.notify(now, wire.KindReceipt, &id, &o.Observer, o.LifetimeMS, letter.Signed) != Refused)
 }
 
 // Cancel withdraws one of this node's orders.
@@ -120,7 +90,7 @@ func (l *Ledger) Cancel(now wire.Tick, s Slot) Outcome {
 	case letter.flags&(flagSent|flagEchoed) == 0 && l.At(letter.Entry).Key > l.openKey:
 		flags |= flagCancelled
 	case !l.Classic && !l.expired(now, letter):
-		if outcome := l.notify(now, Cancel, &l.At(letter.Entry).ID, &letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {
+		if outcome := l.notify(now, wire.KindCancel, &l.At(letter.Entry).ID, &letter.To, uint64(letter.lifetime), letter.Signed); outcome != Stored {
 			return outcome
 		}
 	}
@@ -144,39 +114,39 @@ func (l *Ledger) ApplyNotices(now wire.Tick) {
 
 // applyNotice acts on a notice that has been stored. It may overwrite notice.
 func (l *Ledger) applyNotice(now wire.Tick, notice *wire.Observation) {
-	kind, id := KindOf(notice), wire.ID(notice.Payload)
-	cancelsMine := kind == Cancel && notice.To.Is(&l.ID) && !l.Classic
+	kind, id := notice.Kind(), wire.ID(notice.Payload)
+	cancelsMine := kind == wire.KindCancel && notice.To.Is(&l.ID) && !l.Classic
 	if entry := l.Find(&id); entry != 0 {
 		s := l.At(entry).Letter
-		if s == 0 || l.Letter(s).Kind != Order {
+		if s == 0 || l.Letter(s).Kind != wire.KindData {
 			return
 		}
 		if order := l.Load(now, entry); order == nil || !l.genuine(notice, order) || !l.endOrder(now, s, kind) {
 			return
 		}
 	}
-	if cancelsMine && !l.wrote(Receipt, &id) && !l.wrote(CancelReceipt, &id) {
-		l.notify(now, CancelReceipt, &id, &notice.Observer, notice.LifetimeMS, notice.Signature.Present())
+	if cancelsMine && !l.wrote(wire.KindReceipt, &id) && !l.wrote(wire.KindCancelReceipt, &id) {
+		l.notify(now, wire.KindCancelReceipt, &id, &notice.Observer, notice.LifetimeMS, notice.Signature.Present())
 	}
 }
 
 // endOrder applies a genuine notice to an order, and reports whether it is gone.
-func (l *Ledger) endOrder(now wire.Tick, s Slot, kind Kind) (gone bool) {
+func (l *Ledger) endOrder(now wire.Tick, s Slot, kind wire.Kind) (gone bool) {
 	switch order := l.Letter(s); {
-	case order.ForMe && kind != Cancel:
+	case order.ForMe && kind != wire.KindCancel:
 	case order.ForMe && order.flags&flagDelivered != 0:
 		l.Confirm(now, s)
 	case order.Mine && !order.ForMe:
 		switch {
-		case kind == Receipt:
+		case kind == wire.KindReceipt:
 			l.flag(order, flagDelivered)
-		case kind == Cancel:
+		case kind == wire.KindCancel:
 			l.flag(order, flagCancelling)
 		case order.flags&flagCancelling != 0:
 			l.flag(order, flagCancelled)
 		}
 		l.review(now, s)
-	case kind != CancelReceipt:
+	case kind != wire.KindCancelReceipt:
 		l.remove(order.Entry)
 		return true
 	}

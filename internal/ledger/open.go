@@ -3,6 +3,7 @@ package ledger
 import (
 	"github.com/tines/tines/internal/downtime"
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -43,7 +44,7 @@ func (l *Ledger) Open() error {
 			l.Counts.Damaged++
 		case err != nil:
 			return err
-		case IsNote(r.Marks):
+		case r.Marks.IsNote():
 			l.openNote(key, &r.Obs)
 		default:
 			forked = r.Obs.Observer.Is(&l.ID) && l.openOwn(&r.Obs, r.Marks) || forked
@@ -71,7 +72,7 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 		if isQuick {
 			r.Marks = quick.Marks(key)
 		}
-		if !isQuick || IsNote(r.Marks) {
+		if !isQuick || r.Marks.IsNote() {
 			if err := l.Store.Get(key, r); isLost(err) {
 				continue
 			} else if err != nil {
@@ -82,7 +83,7 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 			latest = max(latest, r.Marks.Era)
 		}
 		switch {
-		case !IsNote(r.Marks):
+		case !r.Marks.IsNote():
 		case noteKind(&r.Obs) == noteEras:
 			l.eras.Parse(r.Obs.Payload)
 		case noteKind(&r.Obs) == noteLane:
@@ -110,7 +111,7 @@ func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 	if folded {
 		to, older, lost := l.eras.Fold(old, era)
 		if lost {
-			doubt = wire.Unbounded
+			doubt = packet.Unbounded
 		}
 		era, marks.At = to, marks.At-older
 		stamp(&marks, era, doubt)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -24,7 +25,7 @@ func (l *Ledger) dropLost() {
 		source, pos := l.At(s).Source, l.At(s).Pos()
 		l.remove(s)
 		if source != 0 {
-			l.Unsee(source, wire.Range{Lo: pos, End: pos + 1})
+			l.Unsee(source, packet.Range{Lo: pos, End: pos + 1})
 		}
 		l.Counts.Damaged++
 		l.Listener.Missing()
@@ -57,7 +58,7 @@ func (l *Ledger) EntryAfter(key store.Key) Slot {
 		if !l.check(err) {
 			return 0
 		}
-		if IsNote(l.loaded.Marks) {
+		if l.loaded.Marks.IsNote() {
 			continue
 		}
 		id := l.IDOf(&l.loaded.Obs)

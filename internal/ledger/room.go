@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -44,7 +45,7 @@ func (l *Ledger) makeRoom(now wire.Tick, o *wire.Observation) bool {
 }
 
 func (l *Ledger) mayTakeRoom(o *wire.Observation, size int) bool {
-	if KindOf(o) != Order || l.supersededBy(o) != 0 {
+	if o.Kind() != wire.KindData || l.supersededBy(o) != 0 {
 		return true
 	}
 	facts, mail := l.Weight()
@@ -69,7 +70,7 @@ func (l *Ledger) supersededBy(o *wire.Observation) Slot {
 func (l *Ledger) loadOf(o *wire.Observation) int64 {
 	weight := l.Weigh(index.BytesOf(o))
 	switch {
-	case KindOf(o) != Order:
+	case o.Kind() != wire.KindData:
 		return 0
 	case o.Addressed:
 		return l.mail.families.weightOf(mailFamily(o.Topic)) + weight
@@ -109,7 +110,7 @@ func (l *Ledger) evict(now wire.Tick, o *wire.Observation) bool {
 
 // refuse counts a peer's broadcast as seen until there is room, or it would be sent at every contact.
 func (l *Ledger) refuse(o *wire.Observation) {
-	at := wire.Range{Lo: wire.Pos(o.Seq), End: wire.Pos(o.Seq) + 1}
+	at := packet.Range{Lo: wire.Pos(o.Seq), End: wire.Pos(o.Seq) + 1}
 	source := l.AddTrimmed(&o.Observer, wire.Lane(o.Seq), at)
 	if source == 0 {
 		return
@@ -117,16 +118,16 @@ func (l *Ledger) refuse(o *wire.Observation) {
 	if refused := &l.Source(source).Refused; refused.End == 0 {
 		*refused = at
 	} else {
-		*refused = wire.Range{Lo: min(refused.Lo, at.Lo), End: max(refused.End, at.End)}
+		*refused = packet.Range{Lo: min(refused.Lo, at.Lo), End: max(refused.End, at.End)}
 	}
 	l.refusedAt = max(l.refusedAt, l.Len())
 }
 
 // RetryRefused makes what was refused count as missing again.
 func (l *Ledger) RetryRefused() {
-	for _, s := range l.Sources(wire.AllSources()) {
+	for _, s := range l.Sources(packet.AllSources()) {
 		l.Unsee(s, l.Source(s).Refused)
-		l.Source(s).Refused = wire.Range{}
+		l.Source(s).Refused = packet.Range{}
 	}
 	l.refusedAt = 0
 	l.RetryFull()

@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/binary"
 
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
@@ -26,7 +27,7 @@ type trimmedNotes struct {
 
 type trimmedRun struct {
 	source uint32
-	wire.Range
+	packet.Range
 }
 
 // sweepStride is the most notes that a sweep writes at one checkpoint.
@@ -48,7 +49,7 @@ func (t *trimmedNotes) add(source uint32, pos uint64) {
 		t.sweepDue = true
 		return
 	}
-	t.recent = append(t.recent, trimmedRun{source, wire.Range{Lo: pos, End: pos + 1}})
+	t.recent = append(t.recent, trimmedRun{source, packet.Range{Lo: pos, End: pos + 1}})
 }
 
 // runWriter builds a note: for each run, its distance from the one before, then its length.
@@ -60,7 +61,7 @@ type runWriter struct {
 	end    uint64
 }
 
-func (l *Ledger) appendRun(w *runWriter, source Slot, r wire.Range) (fits bool) {
+func (l *Ledger) appendRun(w *runWriter, source Slot, r packet.Range) (fits bool) {
 	const longest = 2*binary.MaxVarintLen64 + len(wire.NodeID{}) + 2
 	if len(w.bytes)+longest > wire.MaxPayload {
 		return false
@@ -86,7 +87,7 @@ func (l *Ledger) openTrimmed(key store.Key, payload []byte) {
 		lo := (end + uint64(distance>>1)) & wire.MaxPos
 		end = lo + r.Upto(wire.MaxPos) + 1
 		if r.OK() && end <= wire.MaxPos+1 {
-			l.AddTrimmed(observer, lane, wire.Range{Lo: lo, End: end})
+			l.AddTrimmed(observer, lane, packet.Range{Lo: lo, End: end})
 		}
 	}
 	l.keepTrimmedNote(key)
@@ -154,7 +155,7 @@ func (l *Ledger) saveTrimmed(now wire.Tick) (more bool) {
 
 // sweep fills one note, from a place on, and returns where it stopped.
 func (l *Ledger) sweep(w *runWriter, from trimmedRun) (next trimmedRun, done bool) {
-	span := wire.AllSources()
+	span := packet.AllSources()
 	span.Lo = from.source
 	for _, s := range l.Sources(span) {
 		src, pos := l.Source(s), uint64(0)

@@ -144,6 +144,7 @@ func (p *Port) Poll() (e transport.Event, ok bool) {
 	return e, true
 }
 
+func (p *Port) Ready(transport.Addr) bool                { return !p.Busy }
 func (p *Port) MTU(transport.Addr) int                   { return p.net.MTU }
 func (p *Port) Profile(transport.Addr) transport.Profile { return transport.Profile{Rate: p.net.Rate} }
 func (p *Port) NextPoll() wire.Tick                      { return wire.Never }

@@ -6,6 +6,7 @@ package reconcile
 
 import (
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
@@ -13,7 +14,7 @@ import (
 // Peer is the exchange with the other node.
 type Peer struct {
 	// Offer queues the facts held in r, or only those of raised priority.
-	Offer func(source index.Slot, r wire.Range, urgentOnly bool)
+	Offer func(source index.Slot, r packet.Range, urgentOnly bool)
 	// Knows says that the other node has seen facts of a source.
 	Knows func(source index.Slot)
 	// Claim reports whether the other node may be asked for a source now. It may
@@ -44,7 +45,7 @@ const (
 // job is something to say to the peer. It is encoded only when it is sent, so
 // even a resend says what holds then.
 type job struct {
-	r     wire.Range // for survey, of sources
+	r     packet.Range // for survey, of sources
 	since wire.Tick
 	tag   uint32
 	sum   uint32 // the peer's, for compare
@@ -99,7 +100,7 @@ func (a *Agenda) Telling() bool {
 // Start begins a round.
 func (a *Agenda) Start(now wire.Tick) {
 	a.Overflowed = false
-	a.add(job{task: survey, r: spanRange(wire.AllSources()), since: now})
+	a.add(job{task: survey, r: spanRange(packet.AllSources()), since: now})
 }
 
 // Boast sends a source's head ahead of the round.
@@ -107,7 +108,7 @@ func (a *Agenda) Boast(now wire.Tick, tag uint32) { a.add(job{task: boast, tag: 
 
 // Tell lets the peer know of a fact that it may get from elsewhere too.
 func (a *Agenda) Tell(tag uint32, pos uint64) {
-	j := job{task: tell, tag: tag, r: wire.Range{Lo: pos, End: pos + 1}}
+	j := job{task: tell, tag: tag, r: packet.Range{Lo: pos, End: pos + 1}}
 	if a.lastTell < len(a.jobs) && a.jobs[a.lastTell].absorb(&j) {
 		return
 	}
@@ -165,7 +166,7 @@ func (j *job) absorb(other *job) bool {
 	case j.task != other.task || j.task == askAll || j.task == survey:
 		return false
 	}
-	j.r = wire.Range{Lo: min(j.r.Lo, other.r.Lo), End: max(j.r.End, other.r.End)}
+	j.r = packet.Range{Lo: min(j.r.Lo, other.r.Lo), End: max(j.r.End, other.r.End)}
 	return true
 }
 
@@ -192,10 +193,14 @@ func (a *Agenda) sweep() {
 	a.jobs = kept
 }
 
-func spanRange(s wire.Span) wire.Range { return wire.Range{Lo: uint64(s.Lo), End: uint64(s.Hi) + 1} }
-func rangeSpan(r wire.Range) wire.Span { return wire.Span{Lo: uint32(r.Lo), Hi: uint32(r.End - 1)} }
+func spanRange(s packet.Span) packet.Range {
+	return packet.Range{Lo: uint64(s.Lo), End: uint64(s.Hi) + 1}
+}
+func rangeSpan(r packet.Range) packet.Span {
+	return packet.Span{Lo: uint32(r.Lo), Hi: uint32(r.End - 1)}
+}
 
-func (a *Agenda) groupSum(span wire.Span) (sum uint32) {
+func (a *Agenda) groupSum(span packet.Span) (sum uint32) {
 	for _, s := range a.index.Sources(span) {
 		sum += a.index.Head(0, s).Sum
 	}
@@ -203,7 +208,7 @@ func (a *Agenda) groupSum(span wire.Span) (sum uint32) {
 }
 
 // ends returns the first and last positions held in r, and whether any are.
-func (a *Agenda) ends(source index.Slot, r wire.Range) (first, last uint64, ok bool) {
+func (a *Agenda) ends(source index.Slot, r packet.Range) (first, last uint64, ok bool) {
 	if source == 0 {
 		return 0, 0, false
 	}
@@ -217,6 +222,6 @@ func (a *Agenda) ends(source index.Slot, r wire.Range) (first, last uint64, ok b
 }
 
 // untrimmed reports whether everything seen in r is still held.
-func (a *Agenda) untrimmed(source index.Slot, r wire.Range) bool {
+func (a *Agenda) untrimmed(source index.Slot, r packet.Range) bool {
 	return source != 0 && a.index.Source(source).TrimmedEnd <= r.Lo
 }

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
 
@@ -11,31 +12,31 @@ const askBridge = 32
 
 // Hear takes one of the peer's finding items. Each leads to jobs on smaller
 // ranges, or to none, so a round ends whatever the peer says.
-func (a *Agenda) Hear(now wire.Tick, it *wire.Item) {
+func (a *Agenda) Hear(now wire.Tick, it *packet.Item) {
 	switch it.Kind {
-	case wire.KindGroups:
+	case packet.KindGroups:
 		for i, sum := range it.Groups.Sums {
 			if part := it.Groups.Span.Part(i); a.groupSum(part) != sum {
 				a.add(job{task: survey, r: spanRange(part), since: now})
 			}
 		}
-	case wire.KindTops:
+	case packet.KindTops:
 		a.hearTops(now, &it.Tops)
-	case wire.KindTop:
+	case packet.KindTop:
 		a.hearHead(now, it.Top.Head, it.Top.Invite)
-	case wire.KindSums:
+	case packet.KindSums:
 		source := a.index.FindSource(it.Sums.Source)
 		for part, sum, ok := it.Sums.Next(); ok; part, sum, ok = it.Sums.Next() {
 			if a.index.Sum(source, part) != sum {
 				a.add(job{task: compare, tag: it.Sums.Source, r: part, sum: sum, since: now})
 			}
 		}
-	case wire.KindRuns:
+	case packet.KindRuns:
 		a.hearRuns(now, &it.Runs)
 	}
 }
 
-func (a *Agenda) hearTops(now wire.Tick, tops *wire.Tops) {
+func (a *Agenda) hearTops(now wire.Tick, tops *packet.Tops) {
 	mine := a.index.Sources(tops.Span)
 	for {
 		head, more := tops.Next()
@@ -45,7 +46,7 @@ func (a *Agenda) hearTops(now wire.Tick, tops *wire.Tops) {
 				break
 			}
 			if !more || tag < head.Source {
-				a.hearHead(now, wire.Head{Source: tag}, tops.Invite)
+				a.hearHead(now, packet.Head{Source: tag}, tops.Invite)
 			}
 		}
 		if !more {
@@ -55,7 +56,7 @@ func (a *Agenda) hearTops(now wire.Tick, tops *wire.Tops) {
 	}
 }
 
-func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
+func (a *Agenda) hearHead(now wire.Tick, theirs packet.Head, invited bool) {
 	tag := theirs.Source
 	source := a.index.FindSource(tag)
 	mine := a.index.Head(tag, source)
@@ -63,7 +64,7 @@ func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
 		a.peer.Knows(source)
 	}
 	roomHere, roomThere := a.peer.HasRoom()
-	above := (wire.Range{Lo: theirs.End, End: mine.End})
+	above := (packet.Range{Lo: theirs.End, End: mine.End})
 	switch {
 	case mine.End < theirs.End && roomHere:
 		a.add(job{task: invite, tag: tag, since: now})
@@ -79,15 +80,15 @@ func (a *Agenda) hearHead(now wire.Tick, theirs wire.Head, invited bool) {
 			return
 		}
 	}
-	if history := (wire.Range{End: theirs.End}); a.index.Sum(source, history) != theirs.Sum {
+	if history := (packet.Range{End: theirs.End}); a.index.Sum(source, history) != theirs.Sum {
 		a.add(job{task: compare, tag: tag, r: history, sum: theirs.Sum, since: now})
 	}
 }
 
-func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
+func (a *Agenda) hearRuns(now wire.Tick, runs *packet.Runs) {
 	x := a.index
 	source := x.FindSource(runs.Source)
-	whole, same := wire.Range{Lo: runs.Lo, End: runs.Lo}, true
+	whole, same := packet.Range{Lo: runs.Lo, End: runs.Lo}, true
 	wanted, bridged := job{task: ask, tag: runs.Source, since: now}, 0
 	for part, seen, ok := runs.Next(); ok; part, seen, ok = runs.Next() {
 		whole.End = part.End
@@ -104,7 +105,7 @@ func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
 		if source != 0 {
 			a.peer.Knows(source)
 		}
-		for gap := a.firstGap(source, part); gap.Lo < gap.End; gap = a.firstGap(source, wire.Range{Lo: gap.End, End: part.End}) {
+		for gap := a.firstGap(source, part); gap.Lo < gap.End; gap = a.firstGap(source, packet.Range{Lo: gap.End, End: part.End}) {
 			same = false
 			if !runs.Tell {
 				break
@@ -127,7 +128,7 @@ func (a *Agenda) hearRuns(now wire.Tick, runs *wire.Runs) {
 }
 
 // firstGap returns the first stretch of r that was not seen, which may be empty.
-func (a *Agenda) firstGap(source index.Slot, r wire.Range) wire.Range {
+func (a *Agenda) firstGap(source index.Slot, r packet.Range) packet.Range {
 	run, ok := a.index.NextSeen(source, r.Lo)
 	if ok && run.Lo <= r.Lo {
 		r.Lo = run.End
@@ -141,14 +142,14 @@ func (a *Agenda) firstGap(source index.Slot, r wire.Range) wire.Range {
 
 // resolveReuse narrows down a range in which both sides hold the same positions
 // but different facts.
-func (a *Agenda) resolveReuse(now wire.Tick, source index.Slot, r wire.Range) {
+func (a *Agenda) resolveReuse(now wire.Tick, source index.Slot, r packet.Range) {
 	tag := a.index.Source(source).Tag
 	switch first, last, ok := a.ends(source, r); {
 	case !ok:
 	case first < last:
 		a.add(job{task: split, tag: tag, r: r, since: now})
 	default:
-		r = wire.Range{Lo: first, End: first + 1}
+		r = packet.Range{Lo: first, End: first + 1}
 		a.peer.Offer(source, r, false)
 		a.add(job{task: askAll, tag: tag, r: r, since: now})
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/tines/tines/internal/index"
-	"github.com/tines/tines/wire"
+	"github.com/tines/tines/internal/packet"
 )
 
 const (
@@ -25,7 +25,7 @@ type Turn struct {
 	// Tell allows news of relayed facts, and History the comparing of history,
 	// which can wait while there are facts to send.
 	Tell, History bool
-	// Scratch is wire.MaxRunsBytes of working space.
+	// Scratch is packet.MaxRunsBytes of working space.
 	Scratch []byte
 	// Told is set if any news went, and Crowded if a job found no room.
 	Told, Crowded bool
@@ -114,13 +114,13 @@ func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 	x, span := a.index, rangeSpan(j.r)
 	sources := x.Sources(span)
 	if len(sources) > maxListed {
-		groups := wire.Groups{Span: span}
+		groups := packet.Groups{Span: span}
 		for i := range groups.Sums {
 			groups.Sums[i] = a.groupSum(span.Part(i))
 		}
 		return groups.Append(b), j.r.End
 	}
-	room := limit - len(b) - wire.MaxSpanHeader
+	room := limit - len(b) - packet.MaxSpanHeader
 	for i, s := range sources {
 		room -= x.Head(0, s).Len()
 		if room < 0 {
@@ -129,7 +129,7 @@ func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 		}
 	}
 	roomHere, _ := a.peer.HasRoom()
-	tops := wire.Tops{Span: span, Invite: roomHere && a.peer.ClaimAll(), Count: uint8(len(sources))}
+	tops := packet.Tops{Span: span, Invite: roomHere && a.peer.ClaimAll(), Count: uint8(len(sources))}
 	b = tops.Append(b)
 	for _, s := range sources {
 		b = x.Head(x.Source(s).Tag, s).Append(b)
@@ -158,17 +158,17 @@ func (a *Agenda) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
 	}
 	switch j.task {
 	case invite, boast:
-		return wire.Top{Head: head, Invite: inviting}.Append(b), j.r.End
+		return packet.Top{Head: head, Invite: inviting}.Append(b), j.r.End
 	case split:
 		return a.saySums(b, j, source, t.Limit), j.r.End
 	case askAll:
 		source = 0
 	}
-	runs := wire.Runs{
+	runs := packet.Runs{
 		Source: j.tag, Invite: inviting, Tell: j.task == tell || j.task == describe || j.task == list,
 		Differs: j.task == describe && a.untrimmed(source, j.r),
 	}
-	end := a.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-wire.MaxRunsHeader, wire.MaxRunsBytes))
+	end := a.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-packet.MaxRunsHeader, packet.MaxRunsBytes))
 	return runs.Append(b), end
 }
 
@@ -191,15 +191,15 @@ func (a *Agenda) moot(j *job, source index.Slot, roomHere, roomThere bool) bool 
 }
 
 // tooRagged reports whether splitting r is likely to be shorter than listing it.
-func (a *Agenda) tooRagged(source index.Slot, r wire.Range, scratch []byte) bool {
-	var runs wire.Runs
+func (a *Agenda) tooRagged(source index.Slot, r packet.Range, scratch []byte) bool {
+	var runs packet.Runs
 	first, last, _ := a.ends(source, r)
-	return first < last && a.listRuns(&runs, source, r, scratch[:0], wire.MaxRunsBytes) < r.End
+	return first < last && a.listRuns(&runs, source, r, scratch[:0], packet.MaxRunsBytes) < r.End
 }
 
 // listRuns fills in runs for as much of r as fits in limit bytes, and returns
 // where it stopped.
-func (a *Agenda) listRuns(runs *wire.Runs, source index.Slot, r wire.Range, scratch []byte, limit int) uint64 {
+func (a *Agenda) listRuns(runs *packet.Runs, source index.Slot, r packet.Range, scratch []byte, limit int) uint64 {
 	runs.Lo, runs.First, runs.Lengths.Bytes = r.Lo, r.End, scratch
 	run, ok := a.index.NextSeen(source, r.Lo)
 	if ok && run.Lo < r.End {
@@ -227,7 +227,7 @@ func (a *Agenda) saySums(b []byte, j *job, source index.Slot, limit int) []byte 
 	first, last, _ := a.ends(source, j.r)
 	_, below := x.Below(source, j.r.Lo)
 	_, through := x.Below(source, j.r.End)
-	parts := uint64(min(maxParts, (limit-len(b)-wire.MaxSumsHeader)/wire.MaxSumsPart))
+	parts := uint64(min(maxParts, (limit-len(b)-packet.MaxSumsHeader)/packet.MaxSumsPart))
 
 	var ends [maxParts]uint64
 	n, cut := 0, first
@@ -242,10 +242,10 @@ func (a *Agenda) saySums(b []byte, j *job, source index.Slot, limit int) []byte 
 	}
 	ends[n] = j.r.End
 
-	sums := wire.Sums{Source: j.tag, Lo: j.r.Lo, Count: uint8(n + 1)}
+	sums := packet.Sums{Source: j.tag, Lo: j.r.Lo, Count: uint8(n + 1)}
 	b = sums.Append(b)
 	for i := range n + 1 {
-		b = sums.AppendPart(b, ends[i], x.Sum(source, wire.Range{Lo: sums.Lo, End: ends[i]}))
+		b = sums.AppendPart(b, ends[i], x.Sum(source, packet.Range{Lo: sums.Lo, End: ends[i]}))
 	}
 	return b
 }

@@ -193,6 +193,12 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 	return nil
 }
 
+// Ready reports whether the channel's queue has room.
+func (l *Link) Ready(to transport.Addr) bool {
+	c := l.channels[to]
+	return c == nil || c.out.Ready()
+}
+
 // MTU is what the other end of a channel said that it takes.
 func (l *Link) MTU(to transport.Addr) int {
 	if c := l.channels[to]; c != nil {

@@ -105,6 +105,12 @@ func (m *Mux) Send(to transport.Addr, frame []byte) error {
 	return m.members[p.best().member].Link.Send(p.best().addr, frame)
 }
 
+// Ready asks the link of the peer's best path.
+func (m *Mux) Ready(to transport.Addr) bool {
+	p := m.byHandle[to]
+	return p == nil || transport.Ready(m.members[p.best().member].Link, p.best().addr)
+}
+
 // MTU is that of the peer's best path.
 func (m *Mux) MTU(to transport.Addr) int {
 	p := m.byHandle[to]

@@ -211,6 +211,9 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 	return nil
 }
 
+// Ready asks the inner link.
+func (l *Link) Ready(to transport.Addr) bool { return transport.Ready(l.inner, l.via(to)) }
+
 // patience is how long frames may go unanswered before the peer is pinged.
 func (l *Link) patience(to transport.Addr) wire.Tick {
 	if l.inner.Profile(to).Quiet {

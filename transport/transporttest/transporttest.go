@@ -104,10 +104,15 @@ func checkBurst(t *testing.T, r *Rig) {
 	taken := map[string]bool{}
 	for i := range uint32(2000) {
 		frame := r.A.Frame(i, minMTU)
-		if err := a.Send(peer, frame); err == nil {
+		pacer, paces := a.(transport.Pacer)
+		ready := paces && pacer.Ready(peer)
+		switch err := a.Send(peer, frame); {
+		case err == nil:
 			taken[string(frame)] = true
-		} else if !errors.Is(err, transport.ErrBusy) {
+		case !errors.Is(err, transport.ErrBusy):
 			t.Fatalf("frame %d: got %v, want nil or ErrBusy", i, err)
+		case ready:
+			t.Fatalf("frame %d: got ErrBusy after Ready", i)
 		}
 	}
 	last := r.A.Frame(1<<20, minMTU)

@@ -182,6 +182,9 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 	return l.sendTo(n, frame)
 }
 
+// Ready reports whether the socket's queue has room.
+func (l *Link) Ready(transport.Addr) bool { return l.sockets.out.Ready() }
+
 // MTU is the same for every peer.
 func (l *Link) MTU(transport.Addr) int { return mtu }
 

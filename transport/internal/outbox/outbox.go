@@ -19,13 +19,19 @@ func New[T any](size int, wake func()) *Outbox[T] {
 	return &Outbox[T]{queue: make(chan T, size), wake: wake}
 }
 
+// Ready reports whether there is room for an item.
+func (o *Outbox[T]) Ready() bool {
+	if len(o.queue) < cap(o.queue) {
+		return true
+	}
+	o.refused.Store(true)
+	return len(o.queue) < cap(o.queue) // the drainer may have missed the flag
+}
+
 // Put queues an item, or says false if there is no room.
 func (o *Outbox[T]) Put(item T) bool {
-	if len(o.queue) == cap(o.queue) {
-		o.refused.Store(true)
-		if len(o.queue) == cap(o.queue) { // else the drainer may have missed the flag
-			return false
-		}
+	if !o.Ready() {
+		return false
 	}
 	o.queue <- item
 	return true

@@ -138,12 +138,17 @@ func (s *Station) Send(to transport.Addr, frame []byte) error {
 		return transport.ErrUnreachable
 	case len(frame) > s.MTU(to):
 		return transport.ErrTooLarge
-	case s.holding:
-		s.pressed = true
+	case !s.Ready(to):
 		return transport.ErrBusy
 	}
 	s.held, s.heldFor, s.holding, s.due = append(s.held[:0], frame...), address(to), true, 0
 	return nil
+}
+
+// Ready reports whether the last frame has gone.
+func (s *Station) Ready(transport.Addr) bool {
+	s.pressed = s.holding
+	return !s.holding
 }
 
 // MTU is the modem's, less Overhead.

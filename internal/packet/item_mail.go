@@ -1,7 +1,10 @@
-package wire
+package packet
 
-// Flood is the copy budget that never runs out.
-const Flood = 255
+import (
+	"encoding/binary"
+
+	"github.com/tines/tines/wire"
+)
 
 // NeverMet is the Offer.MetS of a holder that has not met the recipient.
 const NeverMet = ^uint32(0)
@@ -27,17 +30,17 @@ type Offer struct {
 // Append appends the item.
 func (o Offer) Append(b []byte) []byte {
 	b = append(b, byte(KindOffer)|flag(o.Doubt != 0, flagA)|flag(o.Signed, flagB)|flag(o.Last, flagC)|flag(o.Toward, flagD))
-	b = o.Doubt.append(appendUvarint(appendFixed(b, o.Prefix, 8), o.AgeMS))
+	b = o.Doubt.append(binary.AppendUvarint(appendFixed(b, o.Prefix, 8), o.AgeMS))
 	if o.Last {
-		b = appendUvarint(appendFixed(b, uint64(o.Recipient), 4), uint64(o.MetS+1))
+		b = binary.AppendUvarint(appendFixed(b, uint64(o.Recipient), 4), uint64(o.MetS+1))
 	}
 	return b
 }
 
-func (o *Offer) read(r *Reader, flags byte) {
+func (o *Offer) read(r *wire.Reader, flags byte) {
 	*o = Offer{
 		Signed: flags&flagB != 0, Last: flags&flagC != 0, Toward: flags&flagD != 0,
-		Prefix: r.Fixed(8), AgeMS: r.Uvarint(), Doubt: r.doubt(flags&flagA != 0),
+		Prefix: r.Fixed(8), AgeMS: r.Uvarint(), Doubt: readDoubt(r, flags&flagA != 0),
 	}
 	if o.Last {
 		o.Recipient, o.MetS = uint32(r.Fixed(4)), r.Uvarint32()-1
@@ -68,7 +71,7 @@ func (v Reply) Append(b []byte) []byte {
 	return appendFixed(append(b, byte(KindReply)|byte(v.Verdict)<<4), v.Prefix, 8)
 }
 
-func (v *Reply) read(r *Reader, flags byte) {
+func (v *Reply) read(r *wire.Reader, flags byte) {
 	*v = Reply{Verdict: Verdict(flags >> 4), Prefix: r.Fixed(8)}
 	r.Require(v.Verdict <= Early)
 }
@@ -78,7 +81,7 @@ const maxMailOverhead = 2 + maxDoubtLen + 8
 
 // Mail is a message and the part of the copy budget that goes with it.
 type Mail struct {
-	Obs    Observation
+	Obs    wire.Observation
 	Copies uint8
 	Doubt  Doubt
 	// After, if not 0, is the prefix of an earlier order that is on its way too, and
@@ -90,7 +93,7 @@ type Mail struct {
 func (m *Mail) Len() int {
 	n := 2 + m.Obs.Len()
 	if m.Doubt != 0 {
-		n += UvarintLen(uint64(m.Doubt % Unbounded))
+		n += wire.UvarintLen(uint64(m.Doubt % Unbounded))
 	}
 	if m.After != 0 {
 		n += 8
@@ -107,8 +110,8 @@ func (m *Mail) Append(b []byte) []byte {
 	return m.Obs.Append(b)
 }
 
-func (m *Mail) read(r *Reader, flags byte) {
-	m.Copies, m.Doubt, m.After = r.Byte(), r.doubt(flags&flagA != 0), 0
+func (m *Mail) read(r *wire.Reader, flags byte) {
+	m.Copies, m.Doubt, m.After = r.Byte(), readDoubt(r, flags&flagA != 0), 0
 	if flags&flagB != 0 {
 		m.After = r.Fixed(8)
 	}
@@ -125,7 +128,7 @@ func (m Met) Append(b []byte) []byte {
 	return appendFixed(append(b, byte(KindMet)), uint64(m.Recipient), 4)
 }
 
-func (m *Met) read(r *Reader) { m.Recipient = uint32(r.Fixed(4)) }
+func (m *Met) read(r *wire.Reader) { m.Recipient = uint32(r.Fixed(4)) }
 
 // RecipientOf returns the 32 bits by which an Offer names a node.
-func RecipientOf(id *NodeID) uint32 { return NameOf(id, 0).Source() }
+func RecipientOf(id *wire.NodeID) uint32 { return NameOf(id, 0).Source() }

@@ -1,6 +1,11 @@
-package wire
+package packet
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/tines/tines/wire"
+)
 
 // The most that a Runs spends before its lengths, and on them.
 const (
@@ -30,7 +35,7 @@ func (u *Runs) Append(b []byte) []byte {
 	b = append(b, byte(KindRuns)|flag(u.Invite, flagA)|flag(u.Tell, flagB)|flag(u.Differs, flagC))
 	b = appendPos(appendFixed(b, uint64(u.Source), 4), u.Lo)
 	skip := u.First - u.Lo
-	b = appendUvarint(appendUvarint(b, skip>>BootShift), uint64(uint32(skip)))
+	b = binary.AppendUvarint(binary.AppendUvarint(b, skip>>wire.BootShift), uint64(uint32(skip)))
 	return append(append(b, byte(len(u.Lengths.Bytes))), u.Lengths.Bytes...)
 }
 
@@ -49,17 +54,17 @@ func (u *Runs) Next() (part Range, seen, ok bool) {
 	return part, seen, true
 }
 
-func (u *Runs) read(r *Reader, flags byte) {
+func (u *Runs) read(r *wire.Reader, flags byte) {
 	*u = Runs{
 		Invite: flags&flagA != 0, Tell: flags&flagB != 0, Differs: flags&flagC != 0,
-		Source: uint32(r.Fixed(4)), Lo: r.pos(),
+		Source: uint32(r.Fixed(4)), Lo: readPos(r),
 	}
-	u.First = u.Lo + r.Upto(1<<(LaneShift-BootShift))<<BootShift + uint64(r.Uvarint32())
+	u.First = u.Lo + r.Upto(1<<(wire.LaneShift-wire.BootShift))<<wire.BootShift + uint64(r.Uvarint32())
 	u.Lengths.Bytes = r.Take(int(r.Byte()))
 	rest := *u
 	for _, _, ok := rest.Next(); ok; _, _, ok = rest.Next() {
 	}
-	r.Require(rest.Lo <= MaxPos+1)
+	r.Require(rest.Lo <= wire.MaxPos+1)
 }
 
 // Lengths is a list of positive numbers in about 2·log2(n) bits each, so that
@@ -96,7 +101,7 @@ func (l *Lengths) put(v uint64, count int) {
 func (l *Lengths) next() uint64 {
 	total, k := 8*len(l.Bytes), 0
 	for ; ; k++ {
-		if l.used == total || k > LaneShift {
+		if l.used == total || k > wire.LaneShift {
 			return 0
 		}
 		if l.bit() == 0 {

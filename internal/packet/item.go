@@ -1,4 +1,6 @@
-package wire
+package packet
+
+import "github.com/tines/tines/wire"
 
 // Kind says what an item of a packet is. An item starts with one byte: its kind
 // in the low four bits and its own flags in the high four.
@@ -53,7 +55,7 @@ type Item struct {
 }
 
 // Read sets it from the next item in r, and reports whether there was one.
-func (it *Item) Read(r *Reader) bool {
+func (it *Item) Read(r *wire.Reader) bool {
 	if r.Len() == 0 {
 		return false
 	}
@@ -96,10 +98,10 @@ func (it *Item) Read(r *Reader) bool {
 	return r.OK()
 }
 
-// CheckItems returns ErrMalformed unless b is a sequence of whole items. A node
-// calls it first, so that a bad packet changes nothing. it and u are overwritten.
-func CheckItems(b []byte, it *Item, u *Unpacker) error {
-	r := NewReader(b)
+// ValidItems reports whether b is a sequence of whole items. A node calls it first,
+// so that a bad packet changes nothing. it and u are overwritten.
+func ValidItems(b []byte, it *Item, u *Unpacker) bool {
+	r := wire.NewReader(b)
 	for it.Read(&r) {
 		if it.Kind == KindFacts {
 			for u.Reset(it.Facts); u.Next(); {
@@ -107,5 +109,5 @@ func CheckItems(b []byte, it *Item, u *Unpacker) error {
 			r.Require(u.r.OK())
 		}
 	}
-	return r.Finish()
+	return r.OK()
 }

@@ -1,4 +1,10 @@
-package wire
+package packet
+
+import (
+	"encoding/binary"
+
+	"github.com/tines/tines/wire"
+)
 
 // Doubt is how many seconds older than its age an observation may be. At 0 the age is certain.
 type Doubt uint32
@@ -22,10 +28,10 @@ func (d Doubt) append(b []byte) []byte {
 	if d == 0 {
 		return b
 	}
-	return appendUvarint(b, uint64(d%Unbounded))
+	return binary.AppendUvarint(b, uint64(d%Unbounded))
 }
 
-func (r *Reader) doubt(present bool) Doubt {
+func readDoubt(r *wire.Reader, present bool) Doubt {
 	if !present {
 		return 0
 	}
@@ -47,16 +53,16 @@ const (
 )
 
 // StampOf returns the stamp of a time.
-func StampOf(now Tick) Stamp { return Stamp(now % StampWrap / StampUnit) }
+func StampOf(now wire.Tick) Stamp { return Stamp(now % StampWrap / StampUnit) }
 
 // Append appends the stamp.
 func (s Stamp) Append(b []byte) []byte {
 	return appendFixed(b, uint64(s)<<4|uint64(kindStamp), StampLen)
 }
 
-// Stamp reads a stamp, if one comes next.
-func (r *Reader) Stamp() (s Stamp, ok bool) {
-	if r.Len() == 0 || Kind(r.rest[0]&0xf) != kindStamp {
+// ReadStamp reads a stamp, if one comes next.
+func ReadStamp(r *wire.Reader) (s Stamp, ok bool) {
+	if r.Len() == 0 || Kind(r.Rest()[0]&0xf) != kindStamp {
 		return 0, false
 	}
 	return Stamp(r.Fixed(StampLen) >> 4), r.OK()

@@ -1,6 +1,11 @@
-package wire
+package packet
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/tines/tines/wire"
+)
 
 // Each packed fact starts with a byte that says how it differs from the one
 // before it in the item.
@@ -25,7 +30,7 @@ const (
 )
 
 // MaxItem is the length of the longest item, one fact or message, with a stamp.
-const MaxItem = StampLen + MaxObservation + maxMailOverhead
+const MaxItem = StampLen + wire.MaxObservation + maxMailOverhead
 
 // previous is what a packed fact is coded against.
 type previous struct {
@@ -33,7 +38,7 @@ type previous struct {
 	pos, age   uint64
 	observedAt uint64
 	payloadLen int
-	topic      [MaxTopic]byte
+	topic      [wire.MaxTopic]byte
 	topicLen   int
 	extras     byte
 	doubt      Doubt
@@ -52,15 +57,15 @@ type Packing struct {
 // Packer builds a Facts item, which ends its packet. The zero value starts one.
 type Packer struct {
 	previous
-	head [60 + MaxTopic]byte
+	head [60 + wire.MaxTopic]byte
 }
 
 // Reset starts another item.
 func (p *Packer) Reset() { p.previous = previous{} }
 
 // Append adds the broadcast o to b, unless b would then be longer than limit.
-func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byte, bool) {
-	name, pos := NameOf(&o.Observer, Lane(o.Seq)), Pos(o.Seq)
+func (p *Packer) Append(b []byte, limit int, o *wire.Observation, how Packing) ([]byte, bool) {
+	name, pos := NameOf(&o.Observer, wire.Lane(o.Seq)), wire.Pos(o.Seq)
 	newName := !p.started || name != p.name
 	extras := flag(o.HasObservedAt, extraObservedAt) | flag(o.Signature.Present(), extraSignature) |
 		flag(how.Doubt != 0, extraUncertain) | p.extras&extraFullName
@@ -77,12 +82,12 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	}
 	switch {
 	case newName && how.FullName:
-		head = appendPos(appendFixed(append(head, o.Observer[:]...), uint64(Lane(o.Seq)), 2), pos)
+		head = appendPos(appendFixed(append(head, o.Observer[:]...), uint64(wire.Lane(o.Seq)), 2), pos)
 	case newName:
 		head = appendPos(appendFixed(head, uint64(name), nameLen), pos)
 	case pos != p.pos-1:
 		first |= factJump
-		head = appendUvarint(head, zigzag(int64(p.pos-pos)))
+		head = binary.AppendVarint(head, int64(p.pos-pos))
 	}
 
 	older, age := int64(o.AgeMS-p.age), o.AgeMS
@@ -91,21 +96,21 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 		rest := (older%1000 + 1000) % 1000
 		older, age = (older-rest)/1000, age-uint64(rest)
 	}
-	head = appendUvarint(head, zigzag(older))
+	head = binary.AppendVarint(head, older)
 	if o.HasObservedAt {
-		head = appendUvarint(head, zigzag(int64(o.ObservedAt+age-p.observedAt)))
+		head = binary.AppendVarint(head, int64(o.ObservedAt+age-p.observedAt))
 	}
 
 	head, code := p.appendTopic(head, o.Topic)
 	first |= code
 	if len(o.Payload) != p.payloadLen {
-		head = appendUvarint(head, uint64(len(o.Payload)))
+		head = binary.AppendUvarint(head, uint64(len(o.Payload)))
 	}
 	head[0] = first
 
 	size := len(head) + len(o.Payload)
 	if o.Signature.Present() {
-		size += o.Signature.len()
+		size += o.Signature.Len()
 	}
 	if !p.started {
 		size++
@@ -118,7 +123,7 @@ func (p *Packer) Append(b []byte, limit int, o *Observation, how Packing) ([]byt
 	}
 	b = append(append(b, head...), o.Payload...)
 	if o.Signature.Present() {
-		b = o.Signature.append(b)
+		b = o.Signature.Append(b)
 	}
 	if o.HasObservedAt {
 		p.observedAt = o.ObservedAt + age
@@ -158,7 +163,7 @@ func (p *previous) appendTopic(b, topic []byte) ([]byte, byte) {
 	return append(append(b, byte(shared), byte(len(suffix))), suffix...), factAnyTopic
 }
 
-func (p *previous) readTopic(r *Reader, code byte) {
+func (p *previous) readTopic(r *wire.Reader, code byte) {
 	shared, suffix := p.topicLen-int(code), int(code)
 	switch code {
 	case factEditedTopic:
@@ -174,7 +179,7 @@ func (p *previous) readTopic(r *Reader, code byte) {
 	case factAnyTopic:
 		shared, suffix = int(r.Byte()), int(r.Byte())
 	}
-	r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= MaxTopic)
+	r.Require(shared >= 0 && shared <= p.topicLen && shared+suffix <= wire.MaxTopic)
 	if r.OK() {
 		p.topicLen = shared + copy(p.topic[shared:], r.Take(suffix))
 	}
@@ -184,19 +189,19 @@ func (p *previous) readTopic(r *Reader, code byte) {
 type Unpacker struct {
 	// Obs is the current fact. Unless Named, it lacks its observer and the lane of
 	// its seq, which the caller finds from Name.
-	Obs   Observation
+	Obs   wire.Observation
 	Name  Name
 	Named bool
 	Doubt Doubt
 
-	r        Reader
+	r        wire.Reader
 	prev     previous
-	observer NodeID
+	observer wire.NodeID
 	lane     uint16
 }
 
 // Reset starts on an item.
-func (u *Unpacker) Reset(facts []byte) { u.r, u.prev = NewReader(facts), previous{} }
+func (u *Unpacker) Reset(facts []byte) { u.r, u.prev = wire.NewReader(facts), previous{} }
 
 // Next moves to the next fact.
 func (u *Unpacker) Next() bool {
@@ -208,7 +213,7 @@ func (u *Unpacker) Next() bool {
 	if first&factNewExtras != 0 {
 		p.extras = r.Byte()
 		r.Require(p.extras < extraFullName<<1)
-		p.doubt = r.doubt(p.extras&extraUncertain != 0)
+		p.doubt = readDoubt(r, p.extras&extraUncertain != 0)
 	}
 	u.readSeq(first)
 	older := r.Varint()
@@ -216,7 +221,7 @@ func (u *Unpacker) Next() bool {
 		older *= 1000
 	}
 	p.age += uint64(older)
-	u.Obs = Observation{Observer: u.observer, Seq: uint64(u.lane)<<LaneShift | p.pos, AgeMS: p.age}
+	u.Obs = wire.Observation{Observer: u.observer, Seq: uint64(u.lane)<<wire.LaneShift | p.pos, AgeMS: p.age}
 	if p.extras&extraObservedAt != 0 {
 		p.observedAt += uint64(r.Varint())
 		u.Obs.HasObservedAt, u.Obs.ObservedAt = true, p.observedAt-p.age
@@ -224,11 +229,11 @@ func (u *Unpacker) Next() bool {
 
 	p.readTopic(r, first&factSuffix)
 	if first&factNewLength != 0 {
-		p.payloadLen = int(r.Upto(MaxPayload))
+		p.payloadLen = int(r.Upto(wire.MaxPayload))
 	}
 	u.Obs.Topic, u.Obs.Payload = p.topic[:p.topicLen], r.Take(p.payloadLen)
 	if p.extras&extraSignature != 0 {
-		u.Obs.Signature.read(r)
+		u.Obs.Signature.Read(r)
 	}
 	u.Doubt = p.doubt
 	return r.OK()
@@ -243,13 +248,13 @@ func (u *Unpacker) readSeq(first byte) {
 			u.observer, u.lane = r.ID(), uint16(r.Fixed(2))
 			u.Name = NameOf(&u.observer, u.lane)
 		} else {
-			u.observer, u.lane, u.Name = NodeID{}, 0, Name(r.Fixed(nameLen))
+			u.observer, u.lane, u.Name = wire.NodeID{}, 0, Name(r.Fixed(nameLen))
 		}
-		p.pos, p.started = r.pos(), true
+		p.pos, p.started = readPos(r), true
 	case first&factJump != 0:
 		p.pos -= uint64(r.Varint())
 	default:
 		p.pos--
 	}
-	r.Require(p.started && p.pos <= MaxPos)
+	r.Require(p.started && p.pos <= wire.MaxPos)
 }

@@ -1,6 +1,12 @@
-package wire
+package packet
 
-// Packet flags.
+import (
+	"encoding/binary"
+
+	"github.com/tines/tines/wire"
+)
+
+// The flags of a header.
 const (
 	packetNumbered = 1 << iota
 	packetAckNow
@@ -24,8 +30,8 @@ const (
 // AckWindow is how many packets one acknowledgement can cover.
 const AckWindow = 64
 
-// Receipts acknowledges packets. Bit i of a mask stands for packet Last-i.
-type Receipts struct {
+// Acks acknowledges packets. Bit i of a mask stands for packet Last-i.
+type Acks struct {
 	Last uint16
 	// Got is the packets that arrived. If it is not zero, bit 0 is set.
 	Got uint64
@@ -33,12 +39,12 @@ type Receipts struct {
 	Refused uint64
 }
 
-// Packet is the frame of the fast exchange: a header, then any items.
-type Packet struct {
+// Header starts a packet.
+type Header struct {
 	// Numbered packets are acknowledged, at once if AckNow is set.
 	Numbered, AckNow bool
 	Number           uint16
-	Receipts         Receipts
+	Acks             Acks
 	// Full says that the sender has no room for facts.
 	Full bool
 	// FullNames says that the sender met a short name it did not know.
@@ -47,72 +53,64 @@ type Packet struct {
 	// Stamped packets say when they were composed.
 	Stamped bool
 	Stamp   Stamp
-	Items   []byte
 }
 
-// Append appends the frame's body.
-func (p *Packet) Append(b []byte) []byte {
-	acks := &p.Receipts
-	b = append(b, flag(p.Numbered, packetNumbered)|flag(p.AckNow, packetAckNow)|
+// Append appends the header.
+func (h *Header) Append(b []byte) []byte {
+	acks := &h.Acks
+	b = append(b, flag(h.Numbered, packetNumbered)|flag(h.AckNow, packetAckNow)|
 		flag(acks.Got != 0, packetAcks)|flag(acks.Refused != 0, packetRefusals)|
-		flag(p.Full, packetFull)|flag(p.FullNames, packetFullNames)|byte(p.Backlog)<<packetBacklogShift)
-	if p.Numbered {
-		b = appendFixed(b, uint64(p.Number), 2)
+		flag(h.Full, packetFull)|flag(h.FullNames, packetFullNames)|byte(h.Backlog)<<packetBacklogShift)
+	if h.Numbered {
+		b = appendFixed(b, uint64(h.Number), 2)
 	}
 	if acks.Got != 0 {
-		b = appendUvarint(appendFixed(b, uint64(acks.Last), 2), acks.Got>>1)
+		b = binary.AppendUvarint(appendFixed(b, uint64(acks.Last), 2), acks.Got>>1)
 	}
 	if acks.Refused != 0 {
-		b = appendUvarint(b, acks.Refused)
+		b = binary.AppendUvarint(b, acks.Refused)
 	}
-	if p.Stamped {
-		b = p.Stamp.Append(b)
+	if h.Stamped {
+		b = h.Stamp.Append(b)
 	}
-	return append(b, p.Items...)
+	return b
 }
 
 // Len returns the number of bytes that Append adds.
-func (p *Packet) Len() int {
-	n := 1 + len(p.Items)
-	if p.Numbered {
+func (h *Header) Len() int {
+	n := 1
+	if h.Numbered {
 		n += 2
 	}
-	if p.Receipts.Got != 0 {
-		n += 2 + UvarintLen(p.Receipts.Got>>1)
+	if h.Acks.Got != 0 {
+		n += 2 + wire.UvarintLen(h.Acks.Got>>1)
 	}
-	if p.Receipts.Refused != 0 {
-		n += UvarintLen(p.Receipts.Refused)
+	if h.Acks.Refused != 0 {
+		n += wire.UvarintLen(h.Acks.Refused)
 	}
-	if p.Stamped {
+	if h.Stamped {
 		n += StampLen
 	}
 	return n
 }
 
-func (p *Packet) read(r *Reader) {
+// Read sets h from the start of a packet.
+func (h *Header) Read(r *wire.Reader) {
 	flags := r.Byte()
-	*p = Packet{
+	*h = Header{
 		Numbered: flags&packetNumbered != 0, AckNow: flags&packetAckNow != 0,
 		Full: flags&packetFull != 0, FullNames: flags&packetFullNames != 0,
 		Backlog: Backlog(flags >> packetBacklogShift),
 	}
-	r.Require(p.Backlog <= BacklogLatest)
-	if p.Numbered {
-		p.Number = uint16(r.Fixed(2))
+	r.Require(h.Backlog <= BacklogLatest)
+	if h.Numbered {
+		h.Number = uint16(r.Fixed(2))
 	}
 	if flags&packetAcks != 0 {
-		p.Receipts.Last, p.Receipts.Got = uint16(r.Fixed(2)), r.Upto(1<<63-1)<<1|1
+		h.Acks.Last, h.Acks.Got = uint16(r.Fixed(2)), r.Upto(1<<63-1)<<1|1
 	}
 	if flags&packetRefusals != 0 {
-		p.Receipts.Refused = r.Uvarint()
+		h.Acks.Refused = r.Uvarint()
 	}
-	p.Stamp, p.Stamped = r.Stamp()
-	p.Items = r.Take(r.Len())
-}
-
-func flag(on bool, bit byte) byte {
-	if on {
-		return bit
-	}
-	return 0
+	h.Stamp, h.Stamped = ReadStamp(r)
 }

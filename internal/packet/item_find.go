@@ -1,6 +1,11 @@
-package wire
+package packet
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/tines/tines/wire"
+)
 
 // Span is a range of sources, both ends included.
 type Span struct{ Lo, Hi uint32 }
@@ -22,7 +27,7 @@ func (s Span) append(b []byte, first byte) []byte {
 	return b
 }
 
-func (s *Span) read(r *Reader, flags byte) {
+func (s *Span) read(r *wire.Reader, flags byte) {
 	*s = AllSources()
 	if flags&flagA != 0 {
 		s.Lo = uint32(r.Fixed(4))
@@ -57,7 +62,7 @@ func (g *Groups) Append(b []byte) []byte {
 	return b
 }
 
-func (g *Groups) read(r *Reader, flags byte) {
+func (g *Groups) read(r *wire.Reader, flags byte) {
 	g.Span.read(r, flags)
 	r.Require(g.Span.Hi-g.Span.Lo >= GroupCount)
 	for i := range g.Sums {
@@ -80,10 +85,10 @@ func (h Head) Append(b []byte) []byte {
 }
 
 // Len returns the number of bytes that Append adds.
-func (h Head) Len() int { return 8 + posLen((h.End-1)&MaxPos) }
+func (h Head) Len() int { return 8 + posLen((h.End-1)&wire.MaxPos) }
 
-func (h *Head) read(r *Reader) {
-	*h = Head{Source: uint32(r.Fixed(4)), End: r.pos() + 1, Sum: uint32(r.Fixed(4))}
+func (h *Head) read(r *wire.Reader) {
+	*h = Head{Source: uint32(r.Fixed(4)), End: readPos(r) + 1, Sum: uint32(r.Fixed(4))}
 }
 
 // Top is the sender's Head for one source.
@@ -102,7 +107,7 @@ func (t Top) Append(b []byte) []byte {
 	return t.Head.Append(b)
 }
 
-func (t *Top) read(r *Reader, flags byte) {
+func (t *Top) read(r *wire.Reader, flags byte) {
 	t.Invite = flags&flagA != 0
 	if flags&flagB != 0 {
 		t.Head = Head{Source: uint32(r.Fixed(4))}
@@ -116,7 +121,7 @@ type Tops struct {
 	Span   Span
 	Invite bool
 	Count  uint8
-	heads  Reader
+	heads  wire.Reader
 }
 
 // Append starts the item. Count heads must follow, in ascending order.
@@ -134,7 +139,7 @@ func (t *Tops) Next() (h Head, ok bool) {
 	return h, true
 }
 
-func (t *Tops) read(r *Reader, flags byte) {
+func (t *Tops) read(r *wire.Reader, flags byte) {
 	t.Span.read(r, flags)
 	t.Invite, t.Count = flags&flagC != 0, r.Byte()
 	t.heads = *r
@@ -161,7 +166,7 @@ type Sums struct {
 	Source uint32
 	Lo     uint64
 	Count  uint8
-	parts  Reader
+	parts  wire.Reader
 }
 
 // Append starts the item. Count calls of AppendPart must follow.
@@ -171,7 +176,7 @@ func (s *Sums) Append(b []byte) []byte {
 
 // AppendPart adds the range that ends at end, which must not be empty.
 func (s *Sums) AppendPart(b []byte, end uint64, sum uint32) []byte {
-	b = appendFixed(appendUvarint(b, end-s.Lo-1), uint64(sum), 4)
+	b = appendFixed(binary.AppendUvarint(b, end-s.Lo-1), uint64(sum), 4)
 	s.Lo = end
 	return b
 }
@@ -181,18 +186,18 @@ func (s *Sums) Next() (part Range, sum uint32, ok bool) {
 	if s.Count == 0 {
 		return part, 0, false
 	}
-	part = Range{s.Lo, s.Lo + s.parts.Upto(MaxPos) + 1}
+	part = Range{s.Lo, s.Lo + s.parts.Upto(wire.MaxPos) + 1}
 	s.Count--
 	s.Lo = part.End
 	return part, uint32(s.parts.Fixed(4)), true
 }
 
-func (s *Sums) read(r *Reader) {
-	*s = Sums{Source: uint32(r.Fixed(4)), Lo: r.pos(), Count: r.Byte()}
+func (s *Sums) read(r *wire.Reader) {
+	*s = Sums{Source: uint32(r.Fixed(4)), Lo: readPos(r), Count: r.Byte()}
 	s.parts = *r
 	rest := *s
 	for _, _, ok := rest.Next(); ok; _, _, ok = rest.Next() {
 	}
 	*r = rest.parts
-	r.Require(rest.Lo <= MaxPos+1)
+	r.Require(rest.Lo <= wire.MaxPos+1)
 }
