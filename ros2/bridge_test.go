@@ -415,7 +415,7 @@ func TestFaultsAreReported(t *testing.T) {
 	status, err := a.Status(t.Context())
 	a.check(err)
 	a.awaitText(diagnostics, "tines: link", status.Links[0].Problems[0].Code)
-	radio, err := net.Dial("udp", a.serviceCfg.Links[0].Listen)
+	radio, err := net.Dial("udp", a.serviceCfg.Links[0].UDP.Listen)
 	a.check(err)
 	defer radio.Close()
 	a.eventually("a frame is dropped", func() bool {

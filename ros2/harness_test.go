@@ -22,6 +22,7 @@ import (
 	"github.com/tines/tines/service"
 	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/udp"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -244,13 +245,13 @@ func (r *robot) start(peers ...*robot) *robot {
 	r.stopService()
 	probe, err := net.ListenPacket("udp", "127.0.0.1:0")
 	r.check(err)
-	udp := links.UDP{Listen: probe.LocalAddr().String(), Discover: new(false), BeaconMS: 200}
+	wifi := udp.Config{Listen: probe.LocalAddr().String(), Discover: new(false), BeaconMS: 200}
 	probe.Close()
 	for _, p := range peers {
-		udp.Peers = append(udp.Peers, p.serviceCfg.Links[0].Listen)
+		wifi.Peers = append(wifi.Peers, p.serviceCfg.Links[0].UDP.Listen)
 	}
 	r.serviceCfg.KeyPath = r.serviceCfg.LogPath + ".key"
-	r.serviceCfg.Links = []links.Config{{Kind: "udp", Open: !r.keyed, UDP: udp}}
+	r.serviceCfg.Links = []links.Config{{Open: !r.keyed, UDP: &wifi}}
 	r.service, err = service.Start(r.serviceCfg, service.Options{Clock: r.clock})
 	r.check(err)
 	return r

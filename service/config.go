@@ -13,8 +13,10 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/ipc"
 	"github.com/tines/tines/robot"
+	"github.com/tines/tines/transport/ble"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
+	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
 )
 
@@ -38,19 +40,19 @@ type Config struct {
 	Links []links.Config `json:"links,omitzero"`
 
 	// SigningKey is an Ed25519 seed. By default one is made and kept beside the log.
-	SigningKey client.Hex   `json:"signing_key,omitzero"`
-	Signers    []SignerRule `json:"signers,omitzero"`
+	SigningKey client.Hex         `json:"signing_key,omitzero"`
+	Signers    []robot.SignerRule `json:"signers,omitzero"`
 	// Sign lists prefixes to sign, beyond those for which Signers lists this node.
 	Sign []string `json:"sign,omitzero"`
 	// Identities pins the public keys of robots whose ids are configured.
 	Identities map[tines.NodeID]client.Hex `json:"identities,omitzero"`
 
-	Priorities     []PriorityRule  `json:"priorities,omitzero"`
-	Retention      []RetentionRule `json:"retention,omitzero"`
-	MaxFacts       int             `json:"max_facts,omitzero"`
-	MaxBytes       int64           `json:"max_bytes,omitzero"`
-	Copies         uint8           `json:"copies,omitzero"`
-	SyncIntervalMS uint32          `json:"sync_interval_ms,omitzero"`
+	Priorities     []robot.PriorityRule  `json:"priorities,omitzero"`
+	Retention      []robot.RetentionRule `json:"retention,omitzero"`
+	MaxFacts       int                   `json:"max_facts,omitzero"`
+	MaxBytes       int64                 `json:"max_bytes,omitzero"`
+	Copies         uint8                 `json:"copies,omitzero"`
+	SyncIntervalMS uint32                `json:"sync_interval_ms,omitzero"`
 
 	TrustedClock         string  `json:"trusted_clock,omitzero"`
 	UnknownDowntimeAgeMS *uint64 `json:"unknown_downtime_age_ms,omitzero"`
@@ -67,13 +69,6 @@ type Classic struct {
 	PollIntervalMS   uint64        `json:"poll_interval_ms,omitzero"`
 	PeerTimeWindowMS uint64        `json:"peer_time_window_ms,omitzero"`
 }
-
-// The rules that a config lists.
-type (
-	SignerRule    = robot.SignerRule
-	PriorityRule  = robot.PriorityRule
-	RetentionRule = robot.RetentionRule
-)
 
 // NameRule says which names ValidName accepts.
 const NameRule = robot.NameRule
@@ -157,9 +152,9 @@ func (c Config) withDefaults() (Config, error) {
 
 	all := append([]links.Config(nil), c.Links...)
 	if c.Transport == "bt" || c.Peer != nil {
-		all = append(all, links.Config{Kind: "ble", BLE: links.BLE{Peer: c.Peer}})
+		all = append(all, links.Config{BLE: &ble.Config{Peer: c.Peer}})
 	} else if c.Links == nil {
-		all = append(all, links.Config{Kind: "udp"})
+		all = append(all, links.Config{UDP: &udp.Config{}})
 	}
 	c.Links = all
 	for i, l := range c.Links {

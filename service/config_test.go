@@ -21,7 +21,7 @@ const sampleConfig = `{
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
 	want, err := ReadConfig(strings.NewReader(sampleConfig))
-	if err != nil || want.Links[0].Peers[0] != "127.0.0.1:7002" || want.Priorities[0].Level != 9 {
+	if err != nil || want.Links[0].UDP.Peers[0] != "127.0.0.1:7002" || want.Priorities[0].Level != 9 {
 		t.Fatalf("%+v, %v", want, err)
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sampleConfig)
@@ -42,7 +42,7 @@ func TestOriginalConfig(t *testing.T) {
 	if err == nil {
 		c, err = c.withDefaults()
 	}
-	if err != nil || c.NodeID[15] != 15 || len(c.Links) != 1 || c.Links[0].Kind != "ble" || c.Links[0].Peer[0] != 0xff || c.Links[0].Open {
+	if err != nil || c.NodeID[15] != 15 || len(c.Links) != 1 || c.Links[0].BLE.Peer[0] != 0xff || c.Links[0].Open {
 		t.Errorf("%+v, %v", c, err)
 	}
 }
@@ -62,8 +62,8 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 		`{"name": "a\u001b[2J"}`:         "name: a name is",
 		`{"transport": "bus"}`:           "local bus is not supported",
 		`{"trusted_clock": "gps"}`:       "trusted_clock: ",
-		`{"links": [{"kind": "tcp"}]}`:   "links[0]: kind",
-		`{"links": [{"peers": "a:1"}]}`:  "links[0].peers: must be a list",
+		`{"links": [{"kind": "can"}]}`:   "links[0].kind",
+		`{"links": {"kind": "udp"}}`:     "links: must be a list",
 		`{"retention": [{"prefix":""}]}`: "retention[0]: needs",
 		`{"retention": [{"keep": 1}]}`:   "retention[0].prefix: missing",
 		`{"signers": [{"prefix":"t"}]}`:  "signers[0]: lists no keys",

@@ -13,7 +13,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/internal/testenv"
-	"github.com/tines/tines/service"
+	rules "github.com/tines/tines/robot"
 )
 
 // smallDisk is a real file system of its own.
@@ -121,7 +121,7 @@ func TestRetentionFreesAFullDisk(t *testing.T) {
 	w := newWorld(t)
 	r := w.robot("r")
 	disk := r.onSmallDisk("32m")
-	r.cfg.SyncIntervalMS, r.cfg.Retention = 20, []service.RetentionRule{{Prefix: "pose", MaxAgeMS: 60_000}}
+	r.cfg.SyncIntervalMS, r.cfg.Retention = 20, []rules.RetentionRule{{Prefix: "pose", MaxAgeMS: 60_000}}
 	poses := drafts(100, "pose/r", 1000)
 	r.start()
 	for range 30 {

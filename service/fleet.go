@@ -189,7 +189,7 @@ func (f Fleet) enlist(old []*machine) (all []*machine, err error) {
 func (f Fleet) commonConfig(machines []*machine) (Config, error) {
 	c := f.Common
 	for _, prefix := range slices.Sorted(maps.Keys(f.Signers)) {
-		rule := SignerRule{Prefix: prefix}
+		rule := robot.SignerRule{Prefix: prefix}
 		for _, name := range f.Signers[prefix] {
 			signer := findMachine(machines, name)
 			if signer == nil {
@@ -222,7 +222,7 @@ func inherit(c Config, machines []*machine) Config {
 }
 
 func signerIndex(c Config, prefix string) int {
-	return slices.IndexFunc(c.Signers, func(r SignerRule) bool { return r.Prefix == prefix })
+	return slices.IndexFunc(c.Signers, func(r robot.SignerRule) bool { return r.Prefix == prefix })
 }
 
 // keys returns the folder's fleet keys. A new machine must be able to talk to all the old ones.

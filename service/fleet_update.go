@@ -13,6 +13,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/jsonfile"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/robot"
 )
 
 // setting is a part of the common config that a file has or lacks as a whole.
@@ -109,12 +110,12 @@ func standingOf(has, want string) standing {
 	return hasAnother
 }
 
-func signerSetting(rule SignerRule) setting {
+func signerSetting(rule robot.SignerRule) setting {
 	return setting{name: fmt.Sprintf("the signers of %q", rule.Prefix), additive: true, compare: func(c Config) (standing, jsonfile.Edit) {
 		i := signerIndex(c, rule.Prefix)
 		switch {
 		case c.Signers == nil:
-			return lacksIt, jsonfile.Set("/signers", []SignerRule{rule})
+			return lacksIt, jsonfile.Set("/signers", []robot.SignerRule{rule})
 		case i < 0:
 			return lacksIt, jsonfile.Set("/signers/-", rule)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/tines/tines/service"
 	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/udp"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -113,11 +114,11 @@ func (r *robot) start(peers ...*robot) *robot {
 	probe := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
 	r.addr = probe.LocalAddr().String()
 	probe.Close()
-	udp := links.UDP{Listen: r.addr, Discover: new(false), BeaconMS: 200}
+	wifi := udp.Config{Listen: r.addr, Discover: new(false), BeaconMS: 200}
 	for _, p := range peers {
-		udp.Peers = append(udp.Peers, p.addr)
+		wifi.Peers = append(wifi.Peers, p.addr)
 	}
-	r.cfg.Links = []links.Config{{Kind: "udp", Open: r.open, UDP: udp}}
+	r.cfg.Links = []links.Config{{Open: r.open, UDP: &wifi}}
 	var err error
 	if r.running, err = service.Start(r.cfg, service.Options{Clock: r, Disk: r.disk, Version: "1.2.3"}); err != nil {
 		r.t.Fatal(err)

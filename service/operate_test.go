@@ -14,6 +14,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
+	rules "github.com/tines/tines/robot"
 	"github.com/tines/tines/service"
 )
 
@@ -171,7 +172,7 @@ func TestRetentionRules(t *testing.T) {
 	w := newWorld(t)
 	a := w.robot("a")
 	a.cfg.SyncIntervalMS = 20
-	a.cfg.Retention = []service.RetentionRule{{Prefix: "pose", Keep: 2}, {Prefix: "pose/all", KeepAll: true}, {Prefix: "gas", MaxAgeMS: 60_000}}
+	a.cfg.Retention = []rules.RetentionRule{{Prefix: "pose", Keep: 2}, {Prefix: "pose/all", KeepAll: true}, {Prefix: "gas", MaxAgeMS: 60_000}}
 	must.Get(a.start().Write(t.Context(), slices.Concat(drafts(5, "pose/r1", 1), drafts(3, "pose/all", 1), drafts(2, "gas", 1), drafts(2, "other", 1))...))
 	w.pass(time.Hour)
 	a.observe("gas", "new")

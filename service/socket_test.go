@@ -18,6 +18,7 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
+	rules "github.com/tines/tines/robot"
 	"github.com/tines/tines/service"
 )
 
@@ -157,7 +158,7 @@ func TestFilters(t *testing.T) {
 func TestWatchResumesAcrossRestartAndCompaction(t *testing.T) {
 	w := newWorld(t)
 	a := w.robot("a")
-	a.cfg.SyncIntervalMS, a.cfg.Retention = 20, []service.RetentionRule{{Prefix: "pose", Keep: 1}}
+	a.cfg.SyncIntervalMS, a.cfg.Retention = 20, []rules.RetentionRule{{Prefix: "pose", Keep: 1}}
 	a.start().observe("report", "1")
 	_, cursor := a.list(client.Query{})
 	a.observe("report", "2")

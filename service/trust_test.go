@@ -7,7 +7,7 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
-	"github.com/tines/tines/service"
+	rules "github.com/tines/tines/robot"
 )
 
 func TestStrangersAreKeptOutAndNamed(t *testing.T) {
@@ -33,8 +33,8 @@ func TestStrangersAreKeptOutAndNamed(t *testing.T) {
 	}
 }
 
-func signedBy(r *robot) []service.SignerRule {
-	return []service.SignerRule{{Prefix: "task", Keys: []client.Hex{r.status().PublicKey}}}
+func signedBy(r *robot) []rules.SignerRule {
+	return []rules.SignerRule{{Prefix: "task", Keys: []client.Hex{r.status().PublicKey}}}
 }
 
 func TestOnlyListedSignersAreBelieved(t *testing.T) {

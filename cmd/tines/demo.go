@@ -14,6 +14,7 @@ import (
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/service"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
 )
 
@@ -73,7 +74,7 @@ func (d *demo) setUp(dir string) error {
 		path := filepath.Join(dir, name)
 		return demoRobot{Client: client.New(path + ".sock"), config: service.Config{
 			Name: name, LogPath: path + ".log", SocketPath: path + ".sock", KeyPath: filepath.Join(dir, "fleet.key"),
-			Links: []links.Config{{Kind: "udp", UDP: links.UDP{Listen: listen, Peers: peers}}},
+			Links: []links.Config{{UDP: &udp.Config{Listen: listen, Peers: peers}}},
 		}}
 	}
 	d.a, d.b, d.c = robot("A", addrs[0], addrs[1]), robot("B", addrs[1], addrs[0], addrs[2]), robot("C", addrs[2], addrs[1])

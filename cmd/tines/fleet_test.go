@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/service"
 )
 
@@ -63,7 +64,7 @@ func TestFleetGivesASignerToEveryFile(t *testing.T) {
 	d.edit("r1.json", "{", "\ufeff{\r\n// a small card\r\n\"max_facts\": 500,")
 	want := d.config("r1")
 	d.fleet(`r2.json  (changed the signers of "upd/")`, 0, "--signer", "upd/=base")
-	want.Signers = append(want.Signers, service.SignerRule{Prefix: "upd/", Keys: want.Signers[0].Keys})
+	want.Signers = append(want.Signers, robot.SignerRule{Prefix: "upd/", Keys: want.Signers[0].Keys})
 	same(t, "r1", d.config("r1"), want)
 	same(t, "the base's signers", d.config("base").Signers, want.Signers)
 	same(t, "has its comment", strings.Contains(d.files()["r1.json"], "// a small card"), true)
@@ -94,7 +95,7 @@ func TestFleetGivesCommonSettingsToEveryFileAndKeepsEdits(t *testing.T) {
 	d.fleet("base.json differs in max_facts", exitUsage, "--common", more)
 	d.fleet("r2.json  (changed priorities, the name of abab", 0, "--common", more, "--on-conflict", "keep")
 	same(t, "bounds", bounds(), []int{0, 500, 1000, 1000})
-	same(t, "priorities", d.config("r1").Priorities, []service.PriorityRule{{Prefix: "alarm/", Level: 9}})
+	same(t, "priorities", d.config("r1").Priorities, []robot.PriorityRule{{Prefix: "alarm/", Level: 9}})
 
 	d.fleet("differs in max_facts", exitUsage, "r4", "--common", d.common(`{"max_facts": 2000}`))
 	d.fleet("changed max_facts", 0, "--common", d.path("common.json"), "--on-conflict", "replace")

@@ -16,6 +16,7 @@ import (
 	"github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/internal/ptyradio"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/serial"
 )
 
 // The default rate is far above LoRa's, to keep the tests short. The station's
@@ -26,7 +27,7 @@ var (
 )
 
 func radio(modem *ptyradio.Modem) links.Config {
-	return links.Config{Kind: "serial", Serial: links.Serial{Device: modem.Path, Baud: 921_600, AirRate: *airRate, LatencyMS: 5}}
+	return links.Config{Serial: &serial.Config{Device: modem.Path, Baud: 921_600, AirRate: *airRate, LatencyMS: 5}}
 }
 
 func TestRealDaemons(t *testing.T) {

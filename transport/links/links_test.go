@@ -5,28 +5,60 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tines/tines/internal/jsonfile"
+	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/transport/ble"
 	"github.com/tines/tines/transport/transporttest"
+	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
 )
 
 func TestBadLinksNameTheKey(t *testing.T) {
 	const good = `{"kind": "udp", "listen": "127.0.0.1:0", "open": true}`
 	for link, want := range map[string]string{
-		`{}`:                                       `kind: ""`,
-		`{"kind": "lora"}`:                         `kind: "lora"`,
-		`{"kind": "udp", "baud": 9600}`:            "baud: belongs to a serial link",
-		`{"kind": "ble", "peers": ["a"]}`:          "peers: belongs to a udp link",
-		`{"kind": "ble", "adapter": "0"}`:          `adapter: "0"`,
-		`{"kind": "ble", "max_payload": -1}`:       "max_payload: -1",
-		`{"kind": "udp", "listen": "127.0.0.1:0"}`: "a keyed link needs 1 to 8 fleet keys",
+		`{}`:                     `line 2: [1].kind: "" is not`,
+		`"udp"`:                  `line 2: [1]: must be an object`,
+		"{\n\"kind\": \"lora\"}": `line 3: [1].kind: "lora" is not`,
+		"{\"kind\": \"udp\",\n\n\"baud\": 9600\n}": "line 4: [1].baud: unknown key for a udp link",
+		"{\"peers\": [\"a\"],\n\"kind\": \"ble\"}": "line 2: [1].peers: unknown key for a ble link",
+		`{"kind": "udp", "discovr": false}`:        "line 2: [1].discovr: unknown key",
+		`{"kind": "udp", "UDP": {}}`:               "line 2: [1].UDP: unknown key",
+		"{\"kind\": \"udp\",\n\"peers\": \"a\"}":   "line 3: [1].peers: must be a list",
+		`{"kind": "ble", "adapter": "0"}`:          `links[1]: adapter: "0"`,
+		`{"kind": "ble", "max_payload": -1}`:       "links[1]: max_payload: -1",
+		`{"kind": "udp", "listen": "127.0.0.1:0"}`: "links[1]: a keyed link needs 1 to 8 fleet keys",
 	} {
-		var configs []Config
-		if err := json.Unmarshal([]byte("["+good+","+link+"]"), &configs); err != nil {
-			t.Fatal(err)
+		configs, _, err := jsonfile.Read[[]Config](strings.NewReader("[" + good + ",\n" + link + "]"))
+		if err == nil {
+			_, err = Open(transporttest.NewDriver(t).Add(wire.NodeID{1}).Host, nil, configs)
 		}
-		host := transporttest.NewDriver(t).Add(wire.NodeID{1}).Host
-		if _, err := Open(host, nil, configs); err == nil || !strings.HasPrefix(err.Error(), "links[1]: "+want) {
+		if err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", link, err, want)
+		}
+	}
+}
+
+func TestALinkHasOneKind(t *testing.T) {
+	for _, c := range []Config{{}, {UDP: &udp.Config{}, BLE: &ble.Config{}}} {
+		if c.Validate() == nil {
+			t.Errorf("%+v is taken", c)
+		}
+	}
+}
+
+func TestALinkIsSavedWithTheKeysThatAreSet(t *testing.T) {
+	const released = `"open":false,"max_payload":0,"latest_only":false,"discovery_port":0,"beacon_ms":0,` +
+		`"baud":0,"air_rate":0,"max_packet":0,"latency_ms":0,"duty_cycle_percent":0,"full_duplex":false`
+	const radio = `{"kind":"serial","name":"lora","topics":["alarm/"],"device":"/dev/x","air_rate":680,"air_overhead":0}`
+	for text, want := range map[string]string{
+		radio:                             radio,
+		`{"discover":false,"kind":"udp"}`: `{"kind":"udp","discover":false}`,
+		`{"kind":"ble",` + released + `}`: `{"kind":"ble"}`,
+	} {
+		var c Config
+		must.Do(json.Unmarshal([]byte(text), &c))
+		if got := string(must.Get(json.Marshal(c))); got != want {
+			t.Errorf("%s is saved as %s", text, got)
 		}
 	}
 }

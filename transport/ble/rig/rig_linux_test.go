@@ -51,7 +51,7 @@ func power(t *testing.T, adapter string, on bool) {
 }
 
 func over(adapter string, open bool) links.Config {
-	return links.Config{Kind: "ble", Open: open, BLE: links.BLE{Adapter: adapter}}
+	return links.Config{Open: open, BLE: &ble.Config{Adapter: adapter}}
 }
 
 func exchange(a, b *Daemon, topic string) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/udp"
 )
 
 // Relay joins two UDP links that both list it, until it is cut.
@@ -26,5 +27,5 @@ func Relay(t *testing.T, cut *atomic.Bool) links.Config {
 			}
 		}
 	}()
-	return links.Config{Kind: "udp", UDP: links.UDP{Listen: "127.0.0.1:0", Peers: []string{conn.LocalAddr().String()}, BeaconMS: 300}}
+	return links.Config{UDP: &udp.Config{Listen: "127.0.0.1:0", Peers: []string{conn.LocalAddr().String()}, BeaconMS: 300}}
 }
