@@ -11,10 +11,10 @@ import (
 // batch is a Next under way.
 type batch struct {
 	*Reader
-	to    place
+	to    position
 	facts []client.Fact
 	size  int
-	// settled says that no order which is owed is ready.
+	// settled says that no pending order is ready.
 	settled, caughtUp bool
 }
 
@@ -33,7 +33,7 @@ func (b *batch) readOn(now tines.Tick) error {
 	}
 	adjacent := false
 	_, more, err := r.scanSlice(now, b.after, next, func(f *tines.Fact) bool {
-		order := f.Opened && b.obeys() && b.concerns(f)
+		order := f.Opened && b.actsOnMail() && b.concerns(f)
 		b.caughtUp = f.Cursor > b.end
 		b.awaitsSync = order && !b.caughtUp && f.Cursor > r.saving.durable
 		if b.caughtUp || b.awaitsSync {
@@ -44,7 +44,7 @@ func (b *batch) readOn(now tines.Tick) error {
 			b.give(f)
 			adjacent = adjacent && !order
 		} else if order && f.Mail == tines.MailHeldBack && !r.inspecting {
-			b.to.owe(f.Cursor, adjacent)
+			b.to.addPending(f.Cursor, adjacent)
 			adjacent = true
 		}
 		return !b.full()
@@ -53,55 +53,57 @@ func (b *batch) readOn(now tines.Tick) error {
 	return err
 }
 
-// readOwed gives the orders that are ready again, and leaves the reader owed the rest.
-func (b *batch) readOwed(now tines.Tick) error {
+// readPending gives the orders that are ready again, and leaves the rest pending.
+func (b *batch) readPending(now tines.Tick) error {
 	given, err := b.lastGiven(now)
 	if err != nil {
 		return err
 	}
-	b.to.owed = nil
+	b.to.pending = nil
 	adjacent := false
-	return b.robot.eachOrder(now, b.owed, func(f *tines.Fact, first bool) bool {
+	return b.robot.eachOrder(now, b.pending, func(f *tines.Fact, first bool) bool {
 		adjacent = adjacent && !first
 		switch {
-		case !b.concerns(f) || !b.obeys():
+		case !b.concerns(f) || !b.actsOnMail():
 		case f.Mail == tines.MailReady && !b.full():
-			f.Late = f.Late || given[threadOf(f)] > f.Seq
+			f.Late = f.Late || given[senderTopicOf(f)] > f.Seq
 			b.give(f)
 			adjacent = false
 		default:
 			b.settled = b.settled && f.Mail != tines.MailReady
-			b.to.owe(f.Cursor, adjacent)
+			b.to.addPending(f.Cursor, adjacent)
 			adjacent = true
 		}
 		return true
 	})
 }
 
-// thread is the orders of one incarnation of a sender on one topic.
-type thread struct {
+// senderTopic is the orders of one incarnation of a sender on one topic.
+type senderTopic struct {
 	sender tines.NodeID
 	lane   uint16
 	topic  string
 }
 
-func threadOf(f *tines.Fact) thread { return thread{f.Observer, wire.Lane(f.Seq), string(f.Topic)} }
+func senderTopicOf(f *tines.Fact) senderTopic {
+	return senderTopic{f.Observer, wire.Lane(f.Seq), string(f.Topic)}
+}
 
-// lastGiven returns the highest seq in each thread that the reader has had since the first order that it is owed.
-func (b *batch) lastGiven(now tines.Tick) (map[thread]uint64, error) {
-	node, given := b.robot.node, map[thread]uint64{}
-	for f, ok := node.NextMail(now, b.owed[0].first); ok && f.Cursor <= b.after; f, ok = node.NextMail(now, f.Cursor) {
-		if f.Opened && !b.owes(f.Cursor) {
-			given[threadOf(&f)] = max(given[threadOf(&f)], f.Seq)
+// lastGiven returns the highest seq of each senderTopic that the reader has had since its first pending order.
+func (b *batch) lastGiven(now tines.Tick) (map[senderTopic]uint64, error) {
+	node, given := b.robot.node, map[senderTopic]uint64{}
+	for f, ok := node.NextMail(now, b.pending[0].first); ok && f.Cursor <= b.after; f, ok = node.NextMail(now, f.Cursor) {
+		if f.Opened && !b.isPending(f.Cursor) {
+			given[senderTopicOf(&f)] = max(given[senderTopicOf(&f)], f.Seq)
 		}
 	}
 	return given, b.robot.readFault(now)
 }
 
-// setCursors makes each new fact's cursor one that loses nothing. Where what is owed has
+// setCursors makes each new fact's cursor one that loses nothing. Where what is pending has
 // changed within the batch, only the last can be exact.
 func (b *batch) setCursors(first int, start, end client.Cursor) {
-	facts, changed := b.facts[first:], !slices.Equal(b.owed, b.to.owed)
+	facts, changed := b.facts[first:], !slices.Equal(b.pending, b.to.pending)
 	for i := range facts {
 		f := &facts[i]
 		switch {
@@ -109,7 +111,7 @@ func (b *batch) setCursors(first int, start, end client.Cursor) {
 			f.Cursor = end
 		case changed:
 			f.Cursor = start
-		case len(b.owed) > 0:
+		case len(b.pending) > 0:
 			f.Cursor = client.Cursor(withTag(wire.Lane(uint64(end)), uint64(f.Cursor)))
 		}
 	}

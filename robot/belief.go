@@ -10,7 +10,7 @@ import (
 
 // Belief returns what the robot believes, or nil.
 func (r *Robot) Belief(now tines.Tick, pause Pause, q client.Question) (*client.Fact, error) {
-	r.readCards(now)
+	r.readNodeInfos(now)
 	s := search{robot: r, now: now, pause: pause, policy: tines.LatestWins}
 	if q.SelfFirst {
 		s.policy = tines.SelfFirst
@@ -82,7 +82,7 @@ func (p ownFactsLast) Prefer(self tines.NodeID, candidate, best *tines.Fact) boo
 
 // Message returns a piece of mail, in any state.
 func (r *Robot) Message(now tines.Tick, id tines.ID) (*client.Fact, error) {
-	r.readCards(now)
+	r.readNodeInfos(now)
 	if f, ok := r.node.Get(now, id); ok && mailStates[f.Mail] != "" {
 		return new(r.present(&f)), nil
 	}

@@ -12,110 +12,110 @@ import (
 
 // An order that was ready can be held back after a reboot, and then be ready again. Readers
 // that had it must not get it twice, and those that passed it meanwhile must still get it.
-// So a reader's cursor can name a bookmark, which lists the orders that it is owed. Such a
+// So a reader's cursor can name a bookmark, which lists its pending orders. Such a
 // cursor has its top bit set, and the bookmark's tag in place of the log's incarnation.
 
 const (
 	bookmarked   = 1 << 15
 	maxBookmarks = 256
-	// maxSpans fit one memo.
+	// maxSpans fit one meta record.
 	maxSpans = 48
 )
 
-// span is the stream from one order to another. A reader is owed every order in it that
-// has been ready.
+// span is the stream from one order to another. Every order in it that has been ready
+// is pending: the reader has passed it, and must still get it.
 type span struct{ first, last tines.Cursor }
 
 type bookmark struct {
-	memo store.Key
-	tag  uint16
-	owed []span
+	key     store.Key
+	tag     uint16
+	pending []span
 }
 
-// place is where a reader stands.
-type place struct {
-	after tines.Cursor
-	owed  []span
+// position is where a reader stands.
+type position struct {
+	after   tines.Cursor
+	pending []span
 }
 
-// owe adds an order. It joins the last span if adjacent, which says that none was given since.
-func (p *place) owe(order tines.Cursor, adjacent bool) {
+// addPending adds an order. It joins the last span if adjacent, which says that none was given since.
+func (p *position) addPending(order tines.Cursor, adjacent bool) {
 	// Past the limit, an order comes twice rather than never.
-	if n := len(p.owed); n > 0 && adjacent || n == maxSpans {
-		p.owed[n-1].last = order
+	if n := len(p.pending); n > 0 && adjacent || n == maxSpans {
+		p.pending[n-1].last = order
 		return
 	}
-	p.owed = append(p.owed, span{order, order})
+	p.pending = append(p.pending, span{order, order})
 }
 
-func (p *place) owes(order tines.Cursor) bool {
-	return slices.ContainsFunc(p.owed, func(s span) bool { return s.first <= order && order <= s.last })
+func (p *position) isPending(order tines.Cursor) bool {
+	return slices.ContainsFunc(p.pending, func(s span) bool { return s.first <= order && order <= s.last })
 }
 
-func withTag(tag uint16, position uint64) uint64 {
-	return uint64(tag)<<wire.LaneShift | wire.Pos(position)
+func withTag(tag uint16, key uint64) uint64 {
+	return uint64(tag)<<wire.LaneShift | wire.Pos(key)
 }
 
-// placeOf returns where a cursor resumes.
-func (r *Robot) placeOf(c client.Cursor) place {
+// positionOf returns where a cursor resumes.
+func (r *Robot) positionOf(c client.Cursor) position {
 	tag, incarnation := wire.Lane(uint64(c)), wire.Lane(uint64(r.log.LastKey()))
 	after := tines.Cursor(withTag(incarnation, uint64(c)))
 	i := slices.IndexFunc(r.bookmarks, func(b bookmark) bool { return b.tag == tag })
 	switch {
 	case c == 0 || tag != incarnation && tag&bookmarked == 0:
-		return place{}
+		return position{}
 	case r.issued(after) && i >= 0:
-		return place{after, r.bookmarks[i].owed}
+		return position{after, r.bookmarks[i].pending}
 	case r.issued(after):
-		return place{after: after}
+		return position{after: after}
 	case tag == incarnation:
 		r.runs.copied = true
-		return place{after: r.parted(after)}
+		return position{after: r.forkPoint(after)}
 	}
-	return place{}
+	return position{}
 }
 
-// cursorOf returns the cursor of a place. It may be given out once the key that it needs is durable.
-func (r *Robot) cursorOf(p place) (c client.Cursor, needs store.Key, err error) {
-	if len(p.owed) == 0 {
+// cursorOf returns the cursor of a position. It may be given out once the key that it needs is durable.
+func (r *Robot) cursorOf(p position) (c client.Cursor, needs store.Key, err error) {
+	if len(p.pending) == 0 {
 		return client.Cursor(p.after), 0, nil
 	}
-	i := slices.IndexFunc(r.bookmarks, func(b bookmark) bool { return slices.Equal(b.owed, p.owed) })
+	i := slices.IndexFunc(r.bookmarks, func(b bookmark) bool { return slices.Equal(b.pending, p.pending) })
 	if i < 0 {
-		if err := r.addBookmark(p.owed); err != nil {
+		if err := r.addBookmark(p.pending); err != nil {
 			return 0, 0, err
 		}
 		i = len(r.bookmarks) - 1
 	}
-	return client.Cursor(withTag(r.bookmarks[i].tag, uint64(p.after))), r.bookmarks[i].memo, nil
+	return client.Cursor(withTag(r.bookmarks[i].tag, uint64(p.after))), r.bookmarks[i].key, nil
 }
 
-func (r *Robot) addBookmark(owed []span) (err error) {
-	b := bookmark{tag: uint16(wire.Mix(uint64(r.log.LastKey()))) | bookmarked, owed: slices.Clone(owed)}
+func (r *Robot) addBookmark(pending []span) (err error) {
+	b := bookmark{tag: uint16(wire.Mix(uint64(r.log.LastKey()))) | bookmarked, pending: slices.Clone(pending)}
 	for slices.ContainsFunc(r.bookmarks, func(other bookmark) bool { return other.tag == b.tag }) {
 		b.tag = (b.tag + 1) | bookmarked
 	}
 	payload := binary.LittleEndian.AppendUint16(nil, b.tag)
-	for _, s := range owed {
+	for _, s := range pending {
 		payload = binary.AppendUvarint(binary.AppendUvarint(payload, uint64(s.first)), uint64(s.last-s.first))
 	}
-	if b.memo, err = r.putMemo(memoBookmark, payload); err != nil {
+	if b.key, err = r.putMetaRecord(metaBookmark, payload); err != nil {
 		return err
 	}
 	if len(r.bookmarks) == maxBookmarks {
-		r.dropMemo(r.bookmarks[0].memo)
+		r.dropMetaRecord(r.bookmarks[0].key)
 		r.bookmarks = r.bookmarks[1:]
 	}
 	r.bookmarks = append(r.bookmarks, b)
 	return nil
 }
 
-func parseBookmark(memo store.Key, payload []byte) bookmark {
+func parseBookmark(key store.Key, payload []byte) bookmark {
 	r := wire.NewReader(payload)
-	b := bookmark{memo: memo, tag: uint16(r.Fixed(2))}
+	b := bookmark{key: key, tag: uint16(r.Fixed(2))}
 	for r.Len() > 0 {
 		first := tines.Cursor(r.Uvarint())
-		b.owed = append(b.owed, span{first, first + tines.Cursor(r.Uvarint())})
+		b.pending = append(b.pending, span{first, first + tines.Cursor(r.Uvarint())})
 	}
 	return b
 }
@@ -126,12 +126,12 @@ func (r *Robot) dropLapsedBookmark(now tines.Tick) {
 		return
 	}
 	live := false
-	err := r.eachOrder(now, r.bookmarks[0].owed, func(*tines.Fact, bool) bool {
+	err := r.eachOrder(now, r.bookmarks[0].pending, func(*tines.Fact, bool) bool {
 		live = true
 		return false
 	})
 	if err == nil && !live {
-		r.dropMemo(r.bookmarks[0].memo)
+		r.dropMetaRecord(r.bookmarks[0].key)
 		r.bookmarks = r.bookmarks[1:]
 	}
 }

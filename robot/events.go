@@ -33,9 +33,9 @@ func (r *Robot) takeEvents(now tines.Tick) {
 			m, message := r.roster.get(e.Peer), "peer out of range"
 			r.roster.unsaved = true
 			if joined {
-				m.met, message = moment{tick: int64(now), known: true}, "peer in range"
+				m.met, message = timestamp{tick: int64(now), known: true}, "peer in range"
 			}
-			r.readCards(now)
+			r.readNodeInfos(now)
 			r.host.Logger.Info(message, "peer", e.Peer, "name", m.name())
 		case tines.MailChanged:
 			r.waiting.mailChanges++

@@ -61,7 +61,7 @@ func (r *Robot) scan(now tines.Tick, pause Pause, next stepper, visit func(*tine
 	}
 }
 
-// present copies a fact out of the node. It needs readCards first.
+// present copies a fact out of the node. It needs readNodeInfos first.
 func (r *Robot) present(f *tines.Fact) client.Fact {
 	data := append(append(make([]byte, 0, len(f.Topic)+len(f.Payload)), f.Topic...), f.Payload...)
 	var seq [8]byte

@@ -21,7 +21,7 @@ const (
 
 // health is the evidence from which problems are named.
 type health struct {
-	ownID, fork, fault, untrusted, oldPeer sighting
+	ownID, fork, fault, untrusted, oldPeer lastSeen
 	forks, damaged                         uint64
 	faultErr                               error
 	downtimeUnknown                        bool
@@ -29,14 +29,14 @@ type health struct {
 	current []client.Problem
 }
 
-type sighting struct {
+type lastSeen struct {
 	at   tines.Tick
 	seen bool
 }
 
-func (s *sighting) note(now tines.Tick) { *s = sighting{now, true} }
+func (s *lastSeen) note(now tines.Tick) { *s = lastSeen{now, true} }
 
-func (s sighting) within(now, span tines.Tick) bool { return s.seen && now < s.at+span }
+func (s lastSeen) within(now, span tines.Tick) bool { return s.seen && now < s.at+span }
 
 // readFault returns the error, if any, that kept the last read from seeing all.
 func (r *Robot) readFault(now tines.Tick) error {
@@ -122,7 +122,7 @@ func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 		}
 		all = append(all, problem("twin_id", cure, "two running robots have %s, as after cloning a disk or copying one config twice", whose))
 	}
-	r.readCards(now)
+	r.readNodeInfos(now)
 	if me.label != "" {
 		return all
 	}
@@ -155,7 +155,7 @@ func (r *Robot) noticeFork(now tines.Tick) {
 		r.health.forks = forks
 		r.health.fork.note(now)
 		r.reviewProblems(now)
-		_ = r.writeCard(now, r.self.card) // or else the next tidy does
+		_ = r.writeNodeInfo(now, r.self.info) // or else the next tidy does
 	}
 }
 
@@ -184,7 +184,7 @@ func (r *Robot) reviewProblems(now tines.Tick) {
 	r.health.current = current
 }
 
-// faults returns the codes for the robot's card.
+// faults returns the codes for the robot's nodeInfo.
 func (r *Robot) faults(now tines.Tick) (codes []string) {
 	for _, p := range r.health.current {
 		// Others' twins are not this robot's fault.

@@ -14,7 +14,7 @@ type Meetings map[tines.NodeID]client.Ago
 // Remember takes the meetings of an earlier run.
 func (r *Robot) Remember(met Meetings) {
 	for id, at := range met {
-		r.roster.get(id).met = moment{tick: int64(at.MS) - r.log.Origin(), known: true, uncertain: at.Uncertain || r.health.downtimeUnknown}
+		r.roster.get(id).met = timestamp{tick: int64(at.MS) - r.log.Origin(), known: true, uncertain: at.Uncertain || r.health.downtimeUnknown}
 	}
 }
 
@@ -41,7 +41,7 @@ func (r *Robot) notePeers() {
 	r.roster.peers = r.node.AppendPeers(r.roster.peers[:0])
 	for _, p := range r.roster.peers {
 		if p.Known {
-			r.roster.get(p.ID).met = moment{tick: int64(p.LastHeard), known: true}
+			r.roster.get(p.ID).met = timestamp{tick: int64(p.LastHeard), known: true}
 		}
 	}
 }

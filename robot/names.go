@@ -31,38 +31,38 @@ func ValidName(name string) bool {
 	return name != "" && len(name) <= maxName && name == strings.TrimSpace(name) && !strings.ContainsFunc(name, odd) && !isID
 }
 
-// readCards brings cards, labels and replacements up to date.
-func (r *Robot) readCards(now tines.Tick) {
+// readNodeInfos brings nodeInfos, labels and replacements up to date.
+func (r *Robot) readNodeInfos(now tines.Tick) {
 	if !r.roster.stale {
 		return
 	}
 	r.roster.stale = false
-	var carded []*member
+	var described []*member
 	r.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
 		if string(f.Topic) != topicNode || f.Addressed {
 			return
 		}
 		m := r.roster.get(f.Observer)
-		if m.cardID != f.ID {
-			var c card
+		if m.infoID != f.ID {
+			var c nodeInfo
 			if json.Unmarshal(f.Payload, &c) != nil {
 				return
 			}
-			m.card, m.cardID = c.tidy(), f.ID
+			m.info, m.infoID = c.sanitized(), f.ID
 		}
-		carded = append(carded, m)
+		described = append(described, m)
 	}))
 	r.roster.stale = r.readFault(now) != nil
 	byName := map[string][]*member{}
-	for _, m := range carded {
+	for _, m := range described {
 		m.label, m.replaced = "", false
-		if m.card.Name != "" {
-			name := strings.ToLower(m.card.Name)
+		if m.info.Name != "" {
+			name := strings.ToLower(m.info.Name)
 			byName[name] = append(byName[name], m)
 		}
 	}
 	for _, m := range r.roster.members {
-		if m.listed != "" && m.card.Name == "" { // a robot that says so itself has the better claim
+		if m.listed != "" && m.info.Name == "" { // a robot that says so itself comes first
 			m.label, m.replaced = "", byName[strings.ToLower(m.listed)] != nil
 			if !m.replaced {
 				m.label = m.listed
@@ -72,17 +72,17 @@ func (r *Robot) readCards(now tines.Tick) {
 	for _, namesakes := range byName {
 		for _, m := range namesakes {
 			m.replaced = slices.ContainsFunc(namesakes, func(other *member) bool {
-				return other.card.Claim > m.card.Claim && slices.Contains(other.card.Replaces, m.id)
+				return other.info.NameEpoch > m.info.NameEpoch && slices.Contains(other.info.Replaces, m.id)
 			})
 		}
 		if holders := slices.DeleteFunc(namesakes, func(m *member) bool { return m.replaced }); len(holders) == 1 {
-			holders[0].label = holders[0].card.Name
+			holders[0].label = holders[0].info.Name
 		}
 	}
 }
 
-// tidy keeps a card from another node short, and free of control characters.
-func (c card) tidy() card {
+// sanitized keeps a nodeInfo from another node short, and free of control characters.
+func (c nodeInfo) sanitized() nodeInfo {
 	if !ValidName(c.Name) {
 		c.Name = ""
 	}
@@ -93,7 +93,7 @@ func (c card) tidy() card {
 	return c
 }
 
-// label returns a robot's name, or "". It needs readCards first.
+// label returns a robot's name, or "". It needs readNodeInfos first.
 func (r *roster) label(id tines.NodeID) string {
 	if known := r.members[id]; known != nil {
 		return known.label
@@ -121,7 +121,7 @@ func compareNames(a, b string) int {
 }
 
 func (r *Robot) namesakes(now tines.Tick, name string) []*member {
-	r.readCards(now)
+	r.readNodeInfos(now)
 	return r.roster.sorted(func(m *member) bool { return name != "" && strings.EqualFold(m.name(), name) })
 }
 

@@ -17,15 +17,15 @@ const (
 	factOverhead    = 200
 )
 
-// Reader is one application's place in the stream of facts, and its filter.
+// Reader is one application's position in the stream of facts, and its filter.
 type Reader struct {
 	robot    *Robot
 	query    client.Query
 	observer tines.NodeID
-	place
+	position
 	end    tines.Cursor
 	budget int
-	// reviewed is how many changes of mail there had been when it was last owed nothing that was ready.
+	// reviewed is the count of mail changes at which no pending order was ready.
 	reviewed   uint64
 	awaitsSync bool
 	wake       func()
@@ -38,9 +38,9 @@ func (r *Robot) NewReader(now tines.Tick, q client.Query, once bool) (rd *Reader
 	default:
 		return nil, BadRequest(`select: must be "broadcasts", "inbox", "mail", "archive" or "everything"`)
 	}
-	rd = &Reader{robot: r, query: q, end: ^tines.Cursor(0), budget: firstBatchBytes, reviewed: ^uint64(0), place: r.placeOf(q.After)}
+	rd = &Reader{robot: r, query: q, end: ^tines.Cursor(0), budget: firstBatchBytes, reviewed: ^uint64(0), position: r.positionOf(q.After)}
 	if q.FromNow {
-		rd.place = place{after: r.node.LastCursor()}
+		rd.position = position{after: r.node.LastCursor()}
 	}
 	r.runs.read = true
 	r.noteRun()
@@ -82,11 +82,11 @@ func (rd *Reader) concerns(f *tines.Fact) bool {
 }
 
 func (rd *Reader) passes(f *tines.Fact) bool {
-	return rd.concerns(f) && (!f.Addressed || !rd.obeys() || f.Mail == tines.MailReady)
+	return rd.concerns(f) && (!f.Addressed || !rd.actsOnMail() || f.Mail == tines.MailReady)
 }
 
-// obeys reports whether the reader acts on the mail that it is given.
-func (rd *Reader) obeys() bool {
+// actsOnMail reports whether the reader acts on the mail that it is given.
+func (rd *Reader) actsOnMail() bool {
 	return rd.query.Select == client.Facts || rd.query.Select == client.Inbox
 }
 
@@ -96,12 +96,12 @@ func (rd *Reader) obeys() bool {
 func (rd *Reader) Next(now tines.Tick, facts []client.Fact) (client.Batch, error) {
 	r := rd.robot
 	r.takeEvents(now)
-	r.readCards(now)
-	start, _, err := r.cursorOf(rd.place)
-	b := batch{Reader: rd, to: place{rd.after, slices.Clone(rd.owed)}, facts: facts, settled: true}
+	r.readNodeInfos(now)
+	start, _, err := r.cursorOf(rd.position)
+	b := batch{Reader: rd, to: position{rd.after, slices.Clone(rd.pending)}, facts: facts, settled: true}
 	rd.awaitsSync = false
-	if err == nil && len(rd.owed) > 0 && rd.reviewed != r.waiting.mailChanges {
-		err = b.readOwed(now)
+	if err == nil && len(rd.pending) > 0 && rd.reviewed != r.waiting.mailChanges {
+		err = b.readPending(now)
 	}
 	if err == nil && b.settled {
 		err = b.readOn(now)
@@ -115,7 +115,7 @@ func (rd *Reader) Next(now tines.Tick, facts []client.Fact) (client.Batch, error
 		return client.Batch{Facts: facts, Cursor: start}, err
 	}
 	b.setCursors(len(facts), start, end)
-	rd.place = b.to
+	rd.position = b.to
 	if b.settled {
 		rd.reviewed = r.waiting.mailChanges
 	}

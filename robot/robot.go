@@ -1,17 +1,3 @@
-// Package robot is a node as a member of a fleet: its identity and whom it trusts, the
-// facts that it writes about itself, the names of the others, its inbox and its health.
-//
-// It does no I/O, reads no clock and starts no goroutine. A host, such as the service or
-// the simulator, gives it a log, links and the time, and does four things:
-//
-//   - Poll, when NextPoll is due, a link wakes or something was written.
-//   - Tidy, every TidyInterval, until it has no more to do.
-//   - Save, when Unsaved says so: BeginSync, the log's Sync, then EndSync. The robot
-//     carries on meanwhile, and holds back only what depends on that sync.
-//   - Announce, after any of these, to wake the readers that have something new.
-//
-// A Robot is for one goroutine at a time. No call waits for a disk to sync, and none takes
-// time in proportion to the store unless it is given a Pause.
 package robot
 
 import (
@@ -92,7 +78,7 @@ func New(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 		return nil, err
 	}
 	r.saveRuns()
-	r.introduce(now)
+	r.writeOwnFacts(now)
 	r.saving.wanted = true
 	return r, nil
 }
@@ -108,7 +94,7 @@ func open(now tines.Tick, cfg Config, host Host) (*Robot, error) {
 	r.log.storedOwn = r.noteOwnFact
 	r.log.hideUntrusted(r.trust)
 	r.saving.durable = r.log.LastKey()
-	r.loadMemos()
+	r.loadMetaRecords()
 	if !r.inspecting {
 		r.cfg.MaxBytes = cmp.Or(cfg.MaxBytes, r.beginRun())
 	}

@@ -49,7 +49,7 @@ func TestARobotDoesNoIOAndReadsNoClock(t *testing.T) {
 func TestADefaultBoundThatIsNewTrimsNothing(t *testing.T) {
 	disk, cfg := memdisk.New(32<<20), someConfig()
 	log := openLog(t, disk)
-	for seq := range uint64(8000) { // a quarter of the disk, with no memo
+	for seq := range uint64(8000) { // a quarter of the disk, with no meta record
 		must.Get(log.Put(&store.Record{Obs: tines.Observation{Observer: tines.NodeID{1}, Seq: seq, Topic: []byte("pose"), Payload: make([]byte, 1000)}}))
 	}
 	var bounds []int64

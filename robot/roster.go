@@ -16,7 +16,7 @@ const maxRobots = 2048 // a status of this many still fits one response
 // roster is what this node knows of each robot, itself included.
 type roster struct {
 	members map[tines.NodeID]*member
-	// stale says that a card has come since they were last read.
+	// stale says that a nodeInfo has come since they were last read.
 	stale bool
 	// read is how far the stream has been searched for signs of life.
 	read    tines.Cursor
@@ -28,32 +28,32 @@ type roster struct {
 
 type member struct {
 	id       tines.NodeID
-	card     card
-	cardID   tines.ID
+	info     nodeInfo
+	infoID   tines.ID
 	replaced bool
 	label    string // its name, if that stands for it alone
 	listed   string // its name in the config
-	met      moment
-	heard    moment
+	met      timestamp
+	heard    timestamp
 	heardID  tines.ID
 	heardSeq uint64
-	// strays are the last facts of runs whose boot facts have not come.
-	lives, strays []life
+	// orphans are the last facts of runs whose boot facts have not come.
+	runs, orphans []observedRun
 }
 
-func (m *member) name() string { return cmp.Or(m.card.Name, m.listed) }
+func (m *member) name() string { return cmp.Or(m.info.Name, m.listed) }
 
-// moment is a time in ticks, which may be before this run.
-type moment struct {
+// timestamp is a time in ticks, which may be before this run.
+type timestamp struct {
 	tick             int64
 	known, uncertain bool
 }
 
-func momentOf(now tines.Tick, a client.Ago) moment {
-	return moment{tick: int64(now) - int64(min(a.MS, 1<<62)), known: true, uncertain: a.Uncertain}
+func timestampOf(now tines.Tick, a client.Ago) timestamp {
+	return timestamp{tick: int64(now) - int64(min(a.MS, 1<<62)), known: true, uncertain: a.Uncertain}
 }
 
-func (m moment) ago(now tines.Tick) *client.Ago {
+func (m timestamp) ago(now tines.Tick) *client.Ago {
 	if !m.known {
 		return nil
 	}
@@ -79,9 +79,9 @@ func (r *Robot) loadRoster(now tines.Tick) {
 	for id, name := range r.cfg.Robots {
 		r.roster.get(id).listed = name
 	}
-	r.readCards(now)
-	if strings.EqualFold(me.card.Name, r.cfg.Name) {
-		r.self.card = me.card // a name once taken over stays so
+	r.readNodeInfos(now)
+	if strings.EqualFold(me.info.Name, r.cfg.Name) {
+		r.self.info = me.info // a name once taken over stays so
 	}
 }
 
@@ -97,9 +97,9 @@ func (r *Robot) hearSlice(now tines.Tick) (more bool) {
 }
 
 func (r *Robot) hear(now tines.Tick, f *tines.Fact) {
-	m, at := r.roster.get(f.Observer), momentOf(now, ageOf(f))
+	m, at := r.roster.get(f.Observer), timestampOf(now, ageOf(f))
 	if !f.Uncertain {
-		m.noteLife(f, at.tick)
+		m.observeRun(f, at.tick)
 		r.roster.lookForTwin(now, m)
 	}
 	later := at.tick > m.heard.tick

@@ -19,9 +19,9 @@ const (
 // the log issued from one of another copy, as after the state folder alone was restored.
 // Without it, every cursor from a boot so far passes for the log's own.
 type runs struct {
-	memo store.Key
+	key  store.Key
 	list []run // the last is this one
-	// unsaved says that the memo is out of date.
+	// unsaved says that the meta record is out of date.
 	unsaved bool
 	// In this run, a reader has read, or has come with a cursor of another copy.
 	read, copied bool
@@ -80,15 +80,15 @@ func (r *Robot) saveRuns() {
 		}
 		b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(run.first)), length)
 	}
-	if key, err := r.putMemo(memoRuns, b); err == nil {
-		r.dropMemo(h.memo)
-		h.memo, h.unsaved = key, false
+	if key, err := r.putMetaRecord(metaRuns, b); err == nil {
+		r.dropMetaRecord(h.key)
+		h.key, h.unsaved = key, false
 	}
 }
 
-func parseRuns(memo store.Key, payload []byte) runs {
+func parseRuns(key store.Key, payload []byte) runs {
 	r := wire.NewReader(payload)
-	h := runs{memo: memo, defaultBytes: int64(r.Uvarint()), floorBytes: int64(r.Uvarint())}
+	h := runs{key: key, defaultBytes: int64(r.Uvarint()), floorBytes: int64(r.Uvarint())}
 	for r.Len() > 0 {
 		first, length := tines.Cursor(r.Uvarint()), r.Uvarint()
 		h.list = append(h.list, run{first: first, last: first + tines.Cursor(length>>1), read: length&1 == 1})
@@ -102,9 +102,9 @@ func (r *Robot) issued(c tines.Cursor) bool {
 	return c <= r.log.LastKey() && (i < 0 || c >= r.runs.list[i].first && (i == len(r.runs.list)-1 || c <= r.runs.list[i].last+lostKeys))
 }
 
-// parted returns where this log's history left that of the copy which issued c. It was
+// forkPoint returns where this log's history left that of the copy which issued c. It was
 // before c's boot, and after any run in which c's reader read here.
-func (r *Robot) parted(c tines.Cursor) tines.Cursor {
+func (r *Robot) forkPoint(c tines.Cursor) tines.Cursor {
 	list := r.runs.list
 	if len(list) == 0 {
 		return 0

@@ -79,9 +79,9 @@ func (r *Robot) EndSync(now tines.Tick, err error) {
 func (r *Robot) retryRefused(now tines.Tick) {
 	g := r.log
 	room, tight := g.Room()
-	if !tight && (g.failed || g.ration.taken != nil) {
-		g.ration = ration{}
-	} else if !g.failed || room <= g.ration.room {
+	if !tight && (g.failed || g.quota.taken != nil) {
+		g.quota = quota{}
+	} else if !g.failed || room <= g.quota.room {
 		return
 	}
 	g.failed = false

@@ -18,42 +18,43 @@ const (
 	OwnPrefix = "$tines/"
 	// topicBoot has one fact a boot. Peers tell its age, and so the downtime since.
 	topicBoot = OwnPrefix + "boot"
-	// topicNode holds a card.
+	// topicNode holds a nodeInfo.
 	topicNode = OwnPrefix + "node"
 	// topicKey holds a public key.
 	topicKey = OwnPrefix + "key"
 )
 
 const (
-	// A card is renewed as a sign of life, and not so often that a flapping fault fills a radio.
-	cardRenewal = 60 * 60_000 // ticks
-	cardSpacing = 60_000
-	maxReplaced = 8
+	// A nodeInfo is renewed as a sign of life, but not so often that a flapping fault fills a radio.
+	nodeInfoRenewal = 60 * 60_000 // ticks
+	nodeInfoSpacing = 60_000
+	maxReplaced     = 8
 )
 
 // IsOwn reports whether a topic is one of those on which robots tell of themselves.
 func IsOwn(topic []byte) bool { return hasPrefix(topic, OwnPrefix) }
 
-// card is what a node tells the fleet of itself, as JSON.
-type card struct {
+// nodeInfo is what a node tells the fleet of itself, as JSON.
+type nodeInfo struct {
 	client.About
-	// Replaces takes the name from these robots, unless their Claim is as high.
+	// Replaces takes the name from these robots, unless their NameEpoch is as high.
 	Replaces []tines.NodeID `json:"replaces,omitzero"`
-	Claim    uint32         `json:"claim,omitzero"`
+	// NameEpoch rises each time that the name is taken over. Its JSON name is in stored facts.
+	NameEpoch uint32 `json:"claim,omitzero"`
 }
 
 // self is what this node has said of itself in this run.
 type self struct {
 	booted    bool // the boot fact is written
 	keySpread bool
-	card      card
-	// The card was last written, and last written for a change in its faults.
-	written, changed sighting
+	info      nodeInfo
+	// The nodeInfo was last written, and last written for a change in its faults.
+	written, changed lastSeen
 }
 
-// introduce writes those of the node's own facts that are due. A write that
+// writeOwnFacts writes those of the node's own facts that are due. A write that
 // fails, on a full store, is tried again next time.
-func (r *Robot) introduce(now tines.Tick) {
+func (r *Robot) writeOwnFacts(now tines.Tick) {
 	me := &r.self
 	me.booted = me.booted || r.writeOwn(now, topicBoot, r.runName()) == nil
 	key := PublicKey(r.trust.key)
@@ -64,8 +65,8 @@ func (r *Robot) introduce(now tines.Tick) {
 		me.keySpread = me.keySpread || r.writeOwn(now, topicKey, key) == nil
 	}
 	faults := r.faults(now)
-	changed := !slices.Equal(faults, me.card.Faults) && !me.changed.within(now, cardSpacing)
-	if (changed || !me.written.within(now, cardRenewal)) && r.writeCard(now, me.card) == nil && changed {
+	changed := !slices.Equal(faults, me.info.Faults) && !me.changed.within(now, nodeInfoSpacing)
+	if (changed || !me.written.within(now, nodeInfoRenewal)) && r.writeNodeInfo(now, me.info) == nil && changed {
 		me.changed.note(now)
 	}
 }
@@ -75,14 +76,14 @@ func (r *Robot) runName() []byte {
 	return binary.LittleEndian.AppendUint32(nil, uint32(wire.Mix(r.log.FirstSeq())))
 }
 
-func (r *Robot) writeCard(now tines.Tick, c card) error {
+func (r *Robot) writeNodeInfo(now tines.Tick, c nodeInfo) error {
 	c.About = client.About{Name: r.cfg.Name, Version: r.cfg.Version, Boots: r.log.Report().Boots, Faults: r.faults(now)}
 	payload, err := json.Marshal(c)
 	if err == nil {
 		err = r.writeOwn(now, topicNode, payload)
 	}
 	if err == nil {
-		r.self.card = c
+		r.self.info = c
 		r.self.written.note(now)
 	}
 	return err
@@ -95,11 +96,11 @@ func (r *Robot) writeOwn(now tines.Tick, topic string, payload []byte) error {
 
 // TakeName makes this node the one that its name stands for.
 func (r *Robot) TakeName(now tines.Tick) ([]tines.NodeID, error) {
-	c := r.self.card
+	c := r.self.info
 	c.Replaces = nil
 	for _, m := range r.namesakes(now, r.cfg.Name) {
 		if m.id != r.cfg.ID {
-			c.Replaces, c.Claim = append(c.Replaces, m.id), max(c.Claim, m.card.Claim+1)
+			c.Replaces, c.NameEpoch = append(c.Replaces, m.id), max(c.NameEpoch, m.info.NameEpoch+1)
 		}
 	}
 	if len(c.Replaces) == 0 {
@@ -108,7 +109,7 @@ func (r *Robot) TakeName(now tines.Tick) ([]tines.NodeID, error) {
 	if len(c.Replaces) > maxReplaced {
 		return nil, refusal(client.Ambiguous, "%d robots are named %q; give each a name of its own", len(c.Replaces), r.cfg.Name)
 	}
-	return c.Replaces, r.writeCard(now, c)
+	return c.Replaces, r.writeNodeInfo(now, c)
 }
 
 // noteOwnFact sees what any robot tells of itself, once that is stored.

@@ -50,7 +50,7 @@ func (r *Robot) Status(now tines.Tick, pause Pause) client.Status {
 }
 
 func (r *Robot) robots(now tines.Tick) (all []client.Robot) {
-	r.readCards(now)
+	r.readNodeInfos(now)
 	r.notePeers()
 	peers := map[tines.NodeID]*client.Peer{}
 	for _, p := range r.roster.peers {
@@ -69,11 +69,11 @@ func (r *Robot) robots(now tines.Tick) (all []client.Robot) {
 		return noted
 	}
 	for _, m := range r.roster.sorted(func(m *member) bool { return m.id != r.cfg.ID }) {
-		about := m.card.About
+		about := m.info.About
 		about.Name = m.name()
 		all = append(all, client.Robot{
 			ID: m.id, About: about, Replaced: m.replaced, Peer: peers[m.id],
-			Met: m.met.ago(now), Heard: age(m.heardID, m.heard.ago(now)), Reported: age(m.cardID, nil),
+			Met: m.met.ago(now), Heard: age(m.heardID, m.heard.ago(now)), Reported: age(m.infoID, nil),
 		})
 	}
 	return all

@@ -11,7 +11,7 @@ type guardedLog struct {
 	// hidden is the records that were stored before a signer rule forbade them. They
 	// stay in the log, so a mistake in the config loses nothing.
 	hidden map[store.Key]bool
-	ration ration
+	quota  quota
 	// failed says that the log itself has refused a record.
 	failed bool
 	// storedOwn hears of each fact in which a robot tells of itself.
@@ -37,7 +37,7 @@ func (g *guardedLog) Next(after store.Key) (store.Key, bool) {
 }
 
 func (g *guardedLog) Put(r *store.Record) (store.Key, error) {
-	if room, tight := g.Room(); tight && !g.ration.allows(r, room) {
+	if room, tight := g.Room(); tight && !g.quota.allows(r, room) {
 		return 0, store.ErrRationed
 	}
 	key, err := g.Log.Put(r)

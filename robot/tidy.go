@@ -37,7 +37,7 @@ func (r *Robot) Tidy(now tines.Tick) (more bool) {
 		r.dropLapsedBookmark(now)
 		r.noteRun()
 		r.reviewProblems(now)
-		r.introduce(now)
+		r.writeOwnFacts(now)
 		r.noteFault(now, r.node.Checkpoint(now))
 		r.planSync(now)
 		r.tidying = hearing

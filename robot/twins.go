@@ -17,13 +17,13 @@ const (
 	twinMargin     = 30_000
 	sameBootMargin = 250
 	// twinMemory is how long after the last sign of both they are reported.
-	twinMemory = 2 * cardRenewal
-	maxTwins   = 16
-	maxLives   = 6
+	twinMemory      = 2 * nodeInfoRenewal
+	maxTwins        = 16
+	maxObservedRuns = 6
 )
 
-// life is one run of a robot, as its facts show it. The times are ticks.
-type life struct {
+// observedRun is one run of a robot, as its facts show it. The times are ticks.
+type observedRun struct {
 	// name is the payload of its boot fact.
 	name string
 	// pos is that of its last fact. A run keeps its positions when it moves to a new lane.
@@ -33,34 +33,34 @@ type life struct {
 }
 
 // leadsTo reports whether a position may be the run's, and later than its last.
-func (l *life) leadsTo(pos uint64) bool {
+func (l *observedRun) leadsTo(pos uint64) bool {
 	const longestGap = 1 << 22
 	return pos>>wire.BootShift == l.pos>>wire.BootShift && pos-l.pos < longestGap
 }
 
-// noteLife takes a fact whose age is certain.
-func (m *member) noteLife(f *tines.Fact, born int64) {
+// observeRun takes a fact whose age is certain.
+func (m *member) observeRun(f *tines.Fact, born int64) {
 	pos := wire.Pos(f.Seq)
 	if string(f.Topic) != topicBoot {
-		m.extendLife(pos, born)
+		m.extendRun(pos, born)
 		return
 	}
-	if slices.ContainsFunc(m.lives, func(l life) bool { return l.name == string(f.Payload) }) {
+	if slices.ContainsFunc(m.runs, func(l observedRun) bool { return l.name == string(f.Payload) }) {
 		return
 	}
-	slices.SortFunc(m.lives, func(a, b life) int { return cmp.Compare(b.end, a.end) })
-	m.lives = append(m.lives[:min(len(m.lives), maxLives-1)], life{name: string(f.Payload), pos: pos, began: born, end: born, met: born})
-	strays := m.strays
-	m.strays = nil
-	for _, s := range strays {
-		m.extendLife(s.pos, s.end)
+	slices.SortFunc(m.runs, func(a, b observedRun) int { return cmp.Compare(b.end, a.end) })
+	m.runs = append(m.runs[:min(len(m.runs), maxObservedRuns-1)], observedRun{name: string(f.Payload), pos: pos, began: born, end: born, met: born})
+	orphans := m.orphans
+	m.orphans = nil
+	for _, s := range orphans {
+		m.extendRun(s.pos, s.end)
 	}
 }
 
-func (m *member) extendLife(pos uint64, until int64) {
-	var nearest *life
-	for i := range m.lives {
-		if l := &m.lives[i]; l.leadsTo(pos) && (nearest == nil || l.pos > nearest.pos) {
+func (m *member) extendRun(pos uint64, until int64) {
+	var nearest *observedRun
+	for i := range m.runs {
+		if l := &m.runs[i]; l.leadsTo(pos) && (nearest == nil || l.pos > nearest.pos) {
 			nearest = l
 		}
 	}
@@ -69,17 +69,17 @@ func (m *member) extendLife(pos uint64, until int64) {
 		return
 	}
 	// The newest facts come first, so the boot fact may be still to come.
-	stray := life{pos: pos, end: until}
-	if !slices.ContainsFunc(m.strays, func(later life) bool { return stray.leadsTo(later.pos) }) {
-		m.strays = slices.DeleteFunc(m.strays, func(earlier life) bool { return earlier.leadsTo(pos) })
-		m.strays = append(m.strays[max(len(m.strays)+1-maxLives, 0):], stray)
+	orphan := observedRun{pos: pos, end: until}
+	if !slices.ContainsFunc(m.orphans, func(later observedRun) bool { return orphan.leadsTo(later.pos) }) {
+		m.orphans = slices.DeleteFunc(m.orphans, func(earlier observedRun) bool { return earlier.leadsTo(pos) })
+		m.orphans = append(m.orphans[max(len(m.orphans)+1-maxObservedRuns, 0):], orphan)
 	}
 }
 
 // hasTwin reports whether two runs of the robot have lately been under way at once.
 func (m *member) hasTwin(now tines.Tick) bool {
-	for i, a := range m.lives {
-		for _, b := range m.lives[:i] {
+	for i, a := range m.runs {
+		for _, b := range m.runs[:i] {
 			margin, together := int64(twinMargin), min(a.end, b.end)
 			if a.pos>>wire.BootShift == b.pos>>wire.BootShift {
 				margin, together = sameBootMargin, min(max(a.end, a.met), max(b.end, b.met))
@@ -106,9 +106,9 @@ func (r *Robot) notePeersAlive(now tines.Tick) {
 		if !p.InSync || p.Classic || m == nil {
 			continue
 		}
-		var last *life
-		for i := range m.lives {
-			if l := &m.lives[i]; last == nil || l.began > last.began {
+		var last *observedRun
+		for i := range m.runs {
+			if l := &m.runs[i]; last == nil || l.began > last.began {
 				last = l
 			}
 		}
@@ -122,8 +122,8 @@ func (r *Robot) notePeersAlive(now tines.Tick) {
 // twins returns the robots that have one, which may include this one.
 func (r *Robot) twins(now tines.Tick) []*member {
 	me := r.roster.get(r.cfg.ID)
-	for i := range me.lives {
-		if l := &me.lives[i]; l.name == string(r.runName()) {
+	for i := range me.runs {
+		if l := &me.runs[i]; l.name == string(r.runName()) {
 			l.end = int64(now)
 		}
 	}

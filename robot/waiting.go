@@ -48,8 +48,8 @@ func (rd *Reader) Close() {
 	}
 }
 
-// rouse wakes a reader, which nothing up to the announced fact concerns.
-func (rd *Reader) rouse() {
+// notify wakes a reader, which nothing up to the announced fact concerns.
+func (rd *Reader) notify() {
 	rd.Close()
 	rd.after = max(rd.after, rd.robot.waiting.announced)
 	rd.wake()
@@ -62,12 +62,12 @@ func (r *Robot) Announce(now tines.Tick) (mailChanged bool) {
 	r.takeEvents(now)
 	mailChanged, w.mailAnnounced = w.mailChanges != w.mailAnnounced, w.mailChanges
 	if mailChanged && len(r.bookmarks) > 0 {
-		w.rouse(func(rd *Reader) bool { return len(rd.owed) > 0 })
+		w.notify(func(rd *Reader) bool { return len(rd.pending) > 0 })
 	}
 	for seen := 0; len(w.byTopic) > 0 && w.announced < r.node.LastCursor(); seen++ {
 		f, more := r.node.Next(now, w.announced)
 		if seen == announceLength || !more && r.readFault(now) != nil {
-			w.rouse(func(*Reader) bool { return true })
+			w.notify(func(*Reader) bool { return true })
 		} else if more {
 			w.match(&f)
 			w.announced = f.Cursor
@@ -85,17 +85,17 @@ func (w *waiting) match(f *tines.Fact) {
 		}
 		for rd := range w.byTopic[string(f.Topic[:length])] {
 			if rd.concerns(f) {
-				rd.rouse()
+				rd.notify()
 			}
 		}
 	}
 }
 
-func (w *waiting) rouse(chosen func(*Reader) bool) {
+func (w *waiting) notify(chosen func(*Reader) bool) {
 	for _, readers := range w.byTopic {
 		for rd := range readers {
 			if chosen(rd) {
-				rd.rouse()
+				rd.notify()
 			}
 		}
 	}

@@ -42,11 +42,11 @@ type page struct {
 func (a *appender) end() int64 { return a.synced + int64(len(a.tail)) }
 
 // add takes the tail with one more record, and seals that.
-func (a *appender) add(h header, tail []byte) place {
+func (a *appender) add(h header, tail []byte) extent {
 	offset, record := a.end(), tail[len(a.tail):]
 	h.seal(record, offset)
 	a.tail = tail
-	return placeOf(offset, len(record))
+	return extentOf(offset, len(record))
 }
 
 func (a *appender) unsynced() int { return len(a.tail) + a.inherited }

@@ -32,8 +32,8 @@ func (c SystemClock) Wall() (time.Time, bool) {
 	return t, plausible && !c.NeverTrust && (c.AlwaysTrust || synchronised())
 }
 
-// opening places this run on the log's own timeline.
-type opening struct {
+// timeline places this run in log time.
+type timeline struct {
 	origin   int64 // the log time of tick 0
 	uptime   time.Duration
 	downtime time.Duration
@@ -44,39 +44,39 @@ type opening struct {
 
 // Now returns the tick to give the node: the time since the log was opened.
 func (l *Log) Now() wire.Tick {
-	return wire.Tick((l.clock.Uptime() - l.opening.uptime).Milliseconds())
+	return wire.Tick((l.clock.Uptime() - l.timeline.uptime).Milliseconds())
 }
 
 // Origin returns the log time of tick 0, in milliseconds. Log time runs on from
 // one run to the next, and leaves out only downtime of unknown length.
-func (l *Log) Origin() int64 { return l.opening.origin }
+func (l *Log) Origin() int64 { return l.timeline.origin }
 
 // Downtime returns how long the log was closed, if that is known. Marks.At then
 // already allows for it; otherwise set the node's Config.DowntimeUnknown.
-func (l *Log) Downtime() (d time.Duration, known bool) { return l.opening.downtime, l.opening.known }
+func (l *Log) Downtime() (d time.Duration, known bool) { return l.timeline.downtime, l.timeline.known }
 
 // LateDowntime measures a downtime that was unknown at Open, once the date has
 // become trusted. Give the result to the node's SetDowntime.
 func (l *Log) LateDowntime() (d time.Duration, known bool) {
 	wall, trusted := l.clock.Wall()
-	if !trusted || l.opening.wallIfNoGap == 0 {
+	if !trusted || l.timeline.wallIfNoGap == 0 {
 		return 0, false
 	}
-	gap := wall.UnixMilli() - int64(l.Now()) - l.opening.wallIfNoGap
+	gap := wall.UnixMilli() - int64(l.Now()) - l.timeline.wallIfNoGap
 	return time.Duration(gap) * time.Millisecond, gap >= 0
 }
 
-func (l *Log) readClocks(now wire.Tick) marker {
-	m := marker{time: l.opening.origin + int64(now), kernel: l.clock.BootID(), uptime: l.clock.Uptime().Milliseconds()}
+func (l *Log) readClocks(now wire.Tick) clockRecord {
+	m := clockRecord{time: l.timeline.origin + int64(now), kernel: l.clock.BootID(), uptime: l.clock.Uptime().Milliseconds()}
 	if wall, trusted := l.clock.Wall(); trusted {
 		m.wall = wall.UnixMilli()
 	}
 	return m
 }
 
-func (l *Log) measureDowntime(latestAt int64) opening {
-	then, now := l.marker, l.readClocks(0)
-	o := opening{origin: max(then.time, latestAt), uptime: time.Duration(now.uptime) * time.Millisecond}
+func (l *Log) measureDowntime(latestAt int64) timeline {
+	then, now := l.clockRecord, l.readClocks(0)
+	o := timeline{origin: max(then.time, latestAt), uptime: time.Duration(now.uptime) * time.Millisecond}
 	var gap int64
 	switch {
 	case l.dir.live == 0:

@@ -51,21 +51,21 @@ func (l *Log) flush() (end int64, last store.Key, err error) {
 // in the next run. After a failure, the next Sync writes everything again.
 func (l *Log) Sync(now wire.Tick) error {
 	m := l.readClocks(now)
-	l.claim()
+	l.allocateIfDue()
 	l.mu.Lock()
-	if err := l.refusal; err != nil {
+	if err := l.unwritable; err != nil {
 		l.mu.Unlock()
 		return err
 	}
-	m.boot, m.time = l.header.boot, max(m.time, l.marker.time)
+	m.boot, m.time = l.header.boot, max(m.time, l.clockRecord.time)
 	// A node syncs before each step that must be durable, often with nothing new.
 	// On a full disk, the passing of time alone must not use up the headroom.
-	stale := m.time-l.marker.time >= 1000 && l.room() > 0
-	news := len(l.file.tail) > 0 || m.boot != l.marker.boot || stale || (m.wall == 0) != (l.marker.wall == 0)
+	stale := m.time-l.clockRecord.time >= 1000 && l.room() > 0
+	news := len(l.file.tail) > 0 || m.boot != l.clockRecord.boot || stale || (m.wall == 0) != (l.clockRecord.wall == 0)
 	// A node that has had no room to note an unknown gap must be told of it again.
-	unnoted := !l.opening.known && l.lastKey == l.startKey && l.space.shortage != nil
+	unnoted := !l.timeline.known && l.lastKey == l.startKey && l.space.shortage != nil
 	if news && !unnoted && l.file.fault == nil {
-		l.mark(m)
+		l.appendClock(m)
 	}
 	l.mu.Unlock()
 	err := l.save()
@@ -73,19 +73,19 @@ func (l *Log) Sync(now wire.Tick) error {
 	return err
 }
 
-func (l *Log) mark(m marker) {
-	l.marker = m
+func (l *Log) appendClock(m clockRecord) {
+	l.clockRecord = m
 	l.file.add(l.header, m.append(l.file.tail))
 }
 
-// commit makes what has been appended durable, and the claims too.
+// commit makes what has been appended durable, and the allocations too.
 func (l *Log) commit() error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.mu.Lock()
 	f := l.file
 	// A run that uses up its keys, and so perhaps its seqs, counts as two boots.
-	lowOnKeys := l.refusal == nil && l.bootOf(l.lastKey+keysAhead) > l.header.boot
+	lowOnKeys := l.unwritable == nil && l.bootOf(l.lastKey+keysAhead) > l.header.boot
 	idle := len(f.tail) == 0 && f.fault == nil && !f.renamed && !l.space.logUnsynced
 	l.space.logUnsynced = false
 	l.mu.Unlock()
@@ -112,7 +112,7 @@ func (l *Log) syncTail() error {
 		return err
 	}
 	if err := l.file.Sync(); err != nil {
-		return l.settle(0, 0, err)
+		return l.finishSync(0, 0, err)
 	}
 	if err := l.confirmPath(); err != nil {
 		return err
@@ -120,11 +120,11 @@ func (l *Log) syncTail() error {
 	if l.file.renamed {
 		err = l.disk.SyncDir(l.path)
 	}
-	return l.settle(end, last, err)
+	return l.finishSync(end, last, err)
 }
 
-// settle takes the outcome of a sync of the file up to end, and so up to the key last.
-func (l *Log) settle(end int64, last store.Key, err error) error {
+// finishSync takes the outcome of a sync of the file up to end, and so up to the key last.
+func (l *Log) finishSync(end int64, last store.Key, err error) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
@@ -151,7 +151,7 @@ func (l *Log) countBoot(first int) error {
 			return err
 		}
 		if err := l.file.Sync(); err != nil {
-			return l.settle(0, 0, err)
+			return l.finishSync(0, 0, err)
 		}
 	}
 	l.mu.Lock()
@@ -163,8 +163,8 @@ func (l *Log) countBoot(first int) error {
 // Close syncs and closes the log. Call the node's Sync first, to record the time.
 func (l *Log) Close() error {
 	l.mu.Lock()
-	writable := l.refusal == nil
-	l.refusal = errClosed
+	writable := l.unwritable == nil
+	l.unwritable = errClosed
 	l.mu.Unlock()
 	l.compaction.Wait()
 	l.rewriting.Lock()
@@ -176,8 +176,8 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) closeFiles() error {
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	if l.space.spare != nil {
 		l.space.spare.Close()
 	}

@@ -20,7 +20,7 @@ const (
 func (l *Log) compactIfDue(now wire.Tick) {
 	l.mu.Lock()
 	need := l.need()
-	due := !l.compacting && l.refusal == nil && now >= l.compactAfter && need.log-need.spare >= l.worthCompacting()
+	due := !l.compacting && l.unwritable == nil && now >= l.compactAfter && need.log-need.spare >= l.worthCompacting()
 	l.compacting = l.compacting || due
 	l.mu.Unlock()
 	if due {
@@ -48,7 +48,7 @@ func (l *Log) runCompaction(now wire.Tick) {
 	l.rewriting.Lock()
 	defer l.rewriting.Unlock()
 	l.mu.Lock()
-	closed := l.refusal != nil
+	closed := l.unwritable != nil
 	l.mu.Unlock()
 	if closed {
 		return
@@ -73,7 +73,7 @@ func (l *Log) compact() error {
 		return err
 	}
 	_ = l.commit() // a failure stands as the log's fault, and the next sync tries again
-	l.claim()
+	l.allocateIfDue()
 	return nil
 }
 
@@ -92,8 +92,8 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 		return nil, err
 	}
 	holesErr := l.makeRoomToCompact()
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	size, err := l.file.Size()
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 	l.mu.Lock()
 	w := &rewrite{
 		log: l, old: l.file, in: &reader{file: l.file, size: size}, new: &appender{File: s.spare, synced: dataStart},
-		header: l.header, marker: l.marker, records: l.dir.live, liveSize: l.need().spare, growth: l.dir.growth,
+		header: l.header, clockRecord: l.clockRecord, records: l.dir.live, liveSize: l.need().spare, growth: l.dir.growth,
 		from: l.file.end(), copied: l.file.end(), borrows: liveSize > held,
 	}
 	l.rewrite = w
@@ -121,11 +121,11 @@ func (l *Log) beginRewrite() (*rewrite, error) {
 }
 
 func (l *Log) abandonRewrite() {
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	l.mu.Lock()
 	l.rewrite = nil
 	l.mu.Unlock()
-	l.space.soiled = true
-	l.renewClaims()
+	l.space.spareDirty = true
+	l.allocate()
 }

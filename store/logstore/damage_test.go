@@ -24,7 +24,7 @@ func TestBadSector(t *testing.T) {
 	for _, finder := range []string{"Get", "compaction", "Open"} {
 		d, l, keys := syncedLog(20)
 		bad := keys[3]
-		d.BadSector("log", l.dir.find(bad).place.offset()+sectorSize)
+		d.BadSector("log", l.dir.find(bad).extent.offset()+sectorSize)
 		switch finder {
 		case "compaction":
 			must.Do(l.compact())
@@ -81,7 +81,7 @@ func TestLostHeadersAreRescued(t *testing.T) {
 		records int
 	}{
 		"zeros": {erase(0, dataStart), 40}, "ff": {erase(0xff, dataStart), 40}, "unreadable": {unreadable, 40}, "flipped": {flipped, 40},
-		"and ten records": {erase(0xff, int(source.dir.find(keys[9]).place.offset())+20), 30},
+		"and ten records": {erase(0xff, int(source.dir.find(keys[9]).extent.offset())+20), 30},
 	} {
 		l := openInline(c.disk)
 		if r := l.Report(); !r.Rescued || r.Boots != 2 || len(contents(l)) != c.records || l.LastKey() <= l.LastKeyBefore() {

@@ -9,17 +9,17 @@ import (
 
 // slot is all that memory holds of a record: 32 bytes.
 type slot struct {
-	key   store.Key
-	marks store.Marks // in log time
-	place place
+	key    store.Key
+	marks  store.Marks // in log time
+	extent extent
 }
 
-// place is a record's offset and size in one word, or 0 once it is deleted.
-type place uint64
+// extent is a record's offset and size in one word, or 0 once it is deleted.
+type extent uint64
 
-func placeOf(offset int64, size int) place { return place(offset)<<16 | place(size) }
-func (p place) offset() int64              { return int64(p >> 16) }
-func (p place) size() int                  { return int(p & 0xffff) }
+func extentOf(offset int64, size int) extent { return extent(offset)<<16 | extent(size) }
+func (p extent) offset() int64               { return int64(p >> 16) }
+func (p extent) size() int                   { return int(p & 0xffff) }
 
 // directory finds records by key.
 type directory struct {
@@ -34,7 +34,7 @@ type directory struct {
 func (d *directory) add(s slot) {
 	d.slots = append(d.slots, s)
 	d.live++
-	d.liveBytes += int64(s.place.size())
+	d.liveBytes += int64(s.extent.size())
 }
 
 func (d *directory) mark(s *slot, m store.Marks) {
@@ -45,7 +45,7 @@ func (d *directory) mark(s *slot, m store.Marks) {
 func (d *directory) remove(s *slot) {
 	d.forget(s)
 	if d.live < len(d.slots)*3/4 {
-		d.slots = slices.DeleteFunc(d.slots, func(s slot) bool { return s.place == 0 })
+		d.slots = slices.DeleteFunc(d.slots, func(s slot) bool { return s.extent == 0 })
 		d.hint = 0
 	}
 }
@@ -53,12 +53,12 @@ func (d *directory) remove(s *slot) {
 // forget is remove that moves no other slot.
 func (d *directory) forget(s *slot) {
 	d.live--
-	d.liveBytes -= int64(s.place.size())
-	s.place = 0
+	d.liveBytes -= int64(s.extent.size())
+	s.extent = 0
 }
 
 func (d *directory) find(key store.Key) *slot {
-	if i := d.search(key); i < len(d.slots) && d.slots[i].key == key && d.slots[i].place != 0 {
+	if i := d.search(key); i < len(d.slots) && d.slots[i].key == key && d.slots[i].extent != 0 {
 		return &d.slots[i]
 	}
 	return nil
@@ -67,7 +67,7 @@ func (d *directory) find(key store.Key) *slot {
 // after returns the first live slot above key.
 func (d *directory) after(key store.Key) *slot {
 	for i := d.search(key); i < len(d.slots); i++ {
-		if s := &d.slots[i]; s.key > key && s.place != 0 {
+		if s := &d.slots[i]; s.key > key && s.extent != 0 {
 			d.hint = i
 			return s
 		}

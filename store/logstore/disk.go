@@ -15,10 +15,10 @@ import (
 	"github.com/tines/tines/store/logstore/vfs"
 )
 
-// Disk is all that a log asks of the file system.
+// Disk is a [vfs.Disk]: all that a log asks of the file system.
 type Disk = vfs.Disk
 
-// File is an open file on a Disk.
+// File is a [vfs.File]: an open file on a Disk.
 type File = vfs.File
 
 type osDisk struct{}

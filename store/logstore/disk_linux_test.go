@@ -59,13 +59,13 @@ func TestLivesOnRealFullDisk(t *testing.T) {
 	})
 }
 
-func TestRecoversWithoutClaimsOnRealFullDisk(t *testing.T) {
+func TestRecoversWithoutAllocationsOnRealFullDisk(t *testing.T) {
 	onRealDisks(t, func(t *testing.T, path string, fill, _ func()) {
-		image, dead := unclaimedLog(12_000)
+		image, dead := unallocatedLog(12_000)
 		must.Do(os.WriteFile(path, image, 0o600))
 		fill()
 		open := func() *Log { return must.Get(Open(path, Options{Go: inline})) }
-		recoverWithoutClaims(t, open, dead)
+		recoverWithoutAllocations(t, open, dead)
 	})
 }
 

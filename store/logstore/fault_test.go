@@ -18,7 +18,7 @@ import (
 
 func TestDamageAtEveryByte(t *testing.T) {
 	d := newMemDisk(nil)
-	places, seqs := map[store.Key]place{}, map[uint64]bool{}
+	extents, seqs := map[store.Key]extent{}, map[uint64]bool{}
 	var l *Log
 	for boot := range 3 {
 		l = must.Get(openMem(d))
@@ -31,7 +31,7 @@ func TestDamageAtEveryByte(t *testing.T) {
 				payload = string(deletion) + string(d.Bytes("log")[dataStart:])
 			}
 			key := must.Get(l.Put(record(payload)))
-			places[key] = l.dir.find(key).place
+			extents[key] = l.dir.find(key).extent
 		}
 		must.Do(l.Sync(1000))
 	}
@@ -55,7 +55,7 @@ func TestDamageAtEveryByte(t *testing.T) {
 				t.Fatalf("%s at %d: %v", name, at, err)
 			}
 			got := contents(l)
-			for key, p := range places {
+			for key, p := range extents {
 				if hit := at < int(p.offset())+p.size() && c.end > int(p.offset()); !hit && got[key] != want[key] {
 					t.Fatalf("%s at %d: lost the record at %d", name, at, p.offset())
 				}
@@ -152,7 +152,7 @@ func TestEveryCallFails(t *testing.T) {
 			for _, forGood := range []bool{false, true} {
 				d, p := from.Clone(), before.clone()
 				if full {
-					must.Do(must.Get(openMem(d)).Close()) // a clone has no claims
+					must.Do(must.Get(openMem(d)).Close()) // a clone has no allocations
 					d.Fill()
 				}
 				calls := 0

@@ -156,8 +156,8 @@ func (c *change) parse(record []byte) bool {
 	return r.OK()
 }
 
-// marker is a clock record: what each clock read at one moment, in milliseconds.
-type marker struct {
+// clockRecord is what each clock read at one moment, in milliseconds.
+type clockRecord struct {
 	boot   uint32
 	time   int64 // log time, which runs on from one run to the next
 	kernel [16]byte
@@ -165,15 +165,15 @@ type marker struct {
 	wall   int64 // 0 unless trusted
 }
 
-func (m *marker) append(b []byte) []byte {
+func (m *clockRecord) append(b []byte) []byte {
 	b = binary.AppendUvarint(beginRecord(b, kindClock), uint64(m.boot))
 	b = append(binary.AppendVarint(b, m.time), m.kernel[:]...)
 	return binary.AppendVarint(binary.AppendVarint(b, m.uptime), m.wall)
 }
 
-func (m *marker) parse(record []byte) bool {
+func (m *clockRecord) parse(record []byte) bool {
 	r := wire.NewReader(record[frameLen:])
-	parsed := marker{boot: r.Uvarint32(), time: r.Varint(), kernel: r.ID(), uptime: r.Varint(), wall: r.Varint()}
+	parsed := clockRecord{boot: r.Uvarint32(), time: r.Varint(), kernel: r.ID(), uptime: r.Varint(), wall: r.Varint()}
 	if r.OK() {
 		*m = parsed
 	}

@@ -9,19 +9,19 @@ import (
 	"github.com/tines/tines/store"
 )
 
-// worth is what the loss of a block of the file would cost after a power cut.
-type worth uint8
+// blockClass says what the loss of a block of the file would cost after a power cut.
+type blockClass uint8
 
 const (
-	worthless worth = iota
-	history         // it changes a deleted record, which could come back
-	vital           // it has a live record, the latest marks of one, or the last clock record
+	deadBlock   blockClass = iota
+	changeBlock            // it changes a deleted record, which could come back
+	liveBlock              // it has a live record, the latest marks of one, or the last clock record
 )
 
-// blocks is the worth of each block that is wholly synced.
-type blocks []worth
+// blocks is the class of each block that is wholly synced.
+type blocks []blockClass
 
-func (b blocks) raise(p place, w worth) {
+func (b blocks) raise(p extent, w blockClass) {
 	for i := p.offset() / blockSize; i < int64(len(b)) && i*blockSize < p.offset()+int64(p.size()); i++ {
 		b[i] = max(b[i], w)
 	}
@@ -29,7 +29,7 @@ func (b blocks) raise(p place, w worth) {
 
 func (b blocks) expendableBytes() (n int64) {
 	for _, w := range b {
-		if w != vital {
+		if w != liveBlock {
 			n += blockSize
 		}
 	}
@@ -47,18 +47,18 @@ func (l *Log) makeRoomToCompact() error {
 		return nil
 	}
 	want := need + headroom
-	b, err := l.appraise(want - held - free)
+	b, err := l.classifyBlocks(want - held - free)
 	if err != nil {
 		return err
 	}
 
-	// Neither a claim nor a flush may take the space before the spare does.
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	// Neither an allocation nor a flush may take the space before the spare does.
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	s := &l.space
-	for _, w := range []worth{worthless, history} {
+	for _, w := range []blockClass{deadBlock, changeBlock} {
 		if err := l.punch(b, w, want-s.held.spare); err != nil {
 			return fmt.Errorf("%w, and dead records cannot be given back: %w", syscall.ENOSPC, err)
 		}
@@ -70,17 +70,17 @@ func (l *Log) makeRoomToCompact() error {
 	return err
 }
 
-// appraise finds the worth of each block, and fails unless it can spare so many bytes.
-func (l *Log) appraise(lacking int64) (blocks, error) {
+// classifyBlocks finds the class of each block, and fails unless it can spare so many bytes.
+func (l *Log) classifyBlocks(lacking int64) (blocks, error) {
 	l.mu.Lock()
 	b := make(blocks, l.file.synced/blockSize)
 	live := directory{slots: slices.Clone(l.dir.slots)}
 	l.mu.Unlock()
-	b.raise(placeOf(0, dataStart), vital)
+	b.raise(extentOf(0, dataStart), liveBlock)
 	var newestLive store.Key
 	for _, s := range live.slots {
-		if s.place != 0 {
-			b.raise(s.place, vital)
+		if s.extent != 0 {
+			b.raise(s.extent, liveBlock)
 			newestLive = s.key
 		}
 	}
@@ -91,7 +91,7 @@ func (l *Log) appraise(lacking int64) (blocks, error) {
 	if err != nil {
 		return nil, err
 	}
-	newestStored, err := l.appraiseChanges(b, &live, size)
+	newestStored, err := l.classifyChanges(b, &live, size)
 	if err != nil {
 		return nil, err
 	}
@@ -112,18 +112,18 @@ func (l *Log) syncWhatFits() (int64, error) {
 		return 0, err
 	}
 	if err := l.file.Sync(); err != nil {
-		return 0, l.settle(0, 0, err)
+		return 0, l.finishSync(0, 0, err)
 	}
 	return size, nil
 }
 
-// appraiseChanges reads the file for what the directory cannot tell: where the marks,
+// classifyChanges reads the file for what the directory cannot tell: where the marks,
 // deletions and clock records are. It returns the last key that is in the file.
-func (l *Log) appraiseChanges(b blocks, live *directory, size int64) (newest store.Key, err error) {
-	var clock place
-	marks := map[store.Key]place{}
+func (l *Log) classifyChanges(b blocks, live *directory, size int64) (newest store.Key, err error) {
+	var clock extent
+	marks := map[store.Key]extent{}
 	_, err = l.header.scan(&reader{file: l.file, size: size}, &Report{}, func(record []byte, offset int64) bool {
-		at := placeOf(offset, len(record))
+		at := extentOf(offset, len(record))
 		if kind(record[4]) == kindClock {
 			clock = at
 			return true
@@ -138,19 +138,19 @@ func (l *Log) appraiseChanges(b blocks, live *directory, size int64) (newest sto
 		case c.kind == kindMark && live.find(key) != nil:
 			marks[key] = at
 		default:
-			b.raise(at, history)
+			b.raise(at, changeBlock)
 		}
 		return true
 	})
-	b.raise(clock, vital)
+	b.raise(clock, liveBlock)
 	for _, at := range marks {
-		b.raise(at, vital)
+		b.raise(at, liveBlock)
 	}
 	return newest, err
 }
 
-// punch gives back blocks of one worth, oldest first, until the disk has so many bytes free.
-func (l *Log) punch(b blocks, w worth, free int64) error {
+// punch gives back blocks of one class, oldest first, until the disk has so many bytes free.
+func (l *Log) punch(b blocks, w blockClass, free int64) error {
 	for start := 0; start < len(b); {
 		if b[start] != w {
 			start++

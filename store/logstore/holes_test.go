@@ -12,9 +12,9 @@ import (
 	"github.com/tines/tines/store"
 )
 
-// unclaimedLog returns a copy of a log, and the keys of nearly all its records. The others
+// unallocatedLog returns a copy of a log, and the keys of nearly all its records. The others
 // lie far apart, and so do their marks. The last clock record comes early.
-func unclaimedLog(records int) (image []byte, most []store.Key) {
+func unallocatedLog(records int) (image []byte, most []store.Key) {
 	d := memdisk.New(64 << 20)
 	l := openInline(d)
 	for i := range records / 50 {
@@ -37,7 +37,7 @@ func fullDiskWith(image []byte) *memdisk.Disk {
 	return d
 }
 
-func recoverWithoutClaims(t *testing.T, open func() *Log, dead []store.Key) {
+func recoverWithoutAllocations(t *testing.T, open func() *Log, dead []store.Key) {
 	l := open()
 	if _, err := l.Put(kilobyte); !errors.Is(err, store.ErrFull) {
 		t.Errorf("before any deletion: %v", err)
@@ -55,14 +55,14 @@ func recoverWithoutClaims(t *testing.T, open func() *Log, dead []store.Key) {
 	}
 }
 
-func TestRecoversWithoutClaims(t *testing.T) {
-	image, dead := unclaimedLog(5000)
+func TestRecoversWithoutAllocations(t *testing.T) {
+	image, dead := unallocatedLog(5000)
 	d := fullDiskWith(image)
-	recoverWithoutClaims(t, func() *Log { return openInline(d) }, dead)
+	recoverWithoutAllocations(t, func() *Log { return openInline(d) }, dead)
 }
 
 func TestPowerCutAmongHoles(t *testing.T) {
-	image, dead := unclaimedLog(1000)
+	image, dead := unallocatedLog(1000)
 	holed := 0
 	for cutAt, done := 0, false; !done; cutAt++ {
 		for seed := range uint64(3) {
@@ -101,7 +101,7 @@ func TestPowerCutAmongHoles(t *testing.T) {
 }
 
 func TestHolesAreFewAndOld(t *testing.T) {
-	image, dead := unclaimedLog(5000)
+	image, dead := unallocatedLog(5000)
 	d := fullDiskWith(image)
 	l := openInline(d)
 	deleteAll(l, dead)
@@ -113,7 +113,7 @@ func TestHolesAreFewAndOld(t *testing.T) {
 }
 
 func TestHolesKeepTheLastClockRecord(t *testing.T) {
-	image, dead := unclaimedLog(1000)
+	image, dead := unallocatedLog(1000)
 	d := fullDiskWith(image)
 	l := must.Get(Open("log", Options{Disk: d, Clock: &fakeClock{boot: 1}})) // an unknown gap adds no clock record
 	deleteAll(l, dead)
@@ -124,7 +124,7 @@ func TestHolesKeepTheLastClockRecord(t *testing.T) {
 }
 
 func TestNoHolesThatWouldNotBeEnough(t *testing.T) {
-	image, dead := unclaimedLog(1000)
+	image, dead := unallocatedLog(1000)
 	l := openInline(fullDiskWith(image))
 	deleteAll(l, dead[:300])
 	if err := l.compact(); !errors.Is(explain(err), store.ErrFull) || l.file.holed {
@@ -133,8 +133,8 @@ func TestNoHolesThatWouldNotBeEnough(t *testing.T) {
 }
 
 func TestNoHolesWhileANewerRecordIsNotStored(t *testing.T) {
-	image, dead := unclaimedLog(1000)
-	l := openInline(noClaims{fullDiskWith(image)})
+	image, dead := unallocatedLog(1000)
+	l := openInline(noFallocate{fullDiskWith(image)})
 	putMany(l, 10)
 	deleteAll(l, dead)
 	if err := l.compact(); !errors.Is(explain(err), store.ErrFull) || l.file.holed {

@@ -40,29 +40,29 @@ type Log struct {
 	start      func(task func())
 	neverBlock bool
 	report     Report
-	opening    opening
+	timeline   timeline
 	foundKey   store.Key // the greatest that Open found
 	startKey   store.Key // just below this run's first
 
 	// The locks are taken in this order, and only the first two are held during a sync.
 	// Replacing the file takes them all.
-	rewriting sync.Mutex // a compaction runs
-	syncing   sync.Mutex // the file is synced
-	claiming  sync.Mutex // disk space is claimed or given back
-	writing   sync.Mutex // the tail is written or shortened
-	mu        sync.Mutex // guards what follows
+	rewriting  sync.Mutex // a compaction runs
+	syncing    sync.Mutex // the file is synced
+	allocating sync.Mutex // disk space is allocated or given back
+	writing    sync.Mutex // the tail is written or shortened
+	mu         sync.Mutex // guards what follows
 
-	header     header
-	file       *appender
-	space      space
-	dir        directory
-	lastKey    store.Key
-	durableKey store.Key
-	damaged    map[store.Key]bool // until deleted, even if a compaction has dropped the record
-	marker     marker             // the latest
-	refusal    error              // set if the log takes no changes: it is read-only or closed
-	scratch    [maxRecord]byte
-	stats      Stats
+	header      header
+	file        *appender
+	space       space
+	dir         directory
+	lastKey     store.Key
+	durableKey  store.Key
+	damaged     map[store.Key]bool // until deleted, even if a compaction has dropped the record
+	clockRecord clockRecord        // the latest
+	unwritable  error              // set if the log takes no changes: it is read-only or closed
+	scratch     [maxRecord]byte
+	stats       Stats
 
 	compaction   sync.WaitGroup // the log's own goroutines
 	rewrite      *rewrite
@@ -143,13 +143,13 @@ func (l *Log) Put(r *store.Record) (store.Key, error) {
 	}
 	l.lastKey++
 	c := change{kind: kindPut, key: l.lastKey - l.header.base(), marks: l.toLogTime(r.Marks)}
-	l.dir.add(slot{key: l.lastKey, marks: c.marks, place: l.file.add(l.header, r.Obs.Append(c.append(l.file.tail)))})
+	l.dir.add(slot{key: l.lastKey, marks: c.marks, extent: l.file.add(l.header, r.Obs.Append(c.append(l.file.tail)))})
 	return l.lastKey, nil
 }
 
 // makeRoom readies the log for one more record. It may let go of mu meanwhile.
 func (l *Log) makeRoom() error {
-	if l.refusal == nil && !l.neverBlock && l.awaitsSync() != nil {
+	if l.unwritable == nil && !l.neverBlock && l.awaitsSync() != nil {
 		l.mu.Unlock()
 		err := l.save()
 		l.mu.Lock()
@@ -157,12 +157,12 @@ func (l *Log) makeRoom() error {
 			return err
 		}
 	}
-	if l.refusal == nil && l.short() {
-		l.claimForPut()
+	if l.unwritable == nil && l.short() {
+		l.allocateForPut()
 	}
 	switch {
-	case l.refusal != nil:
-		return l.refusal
+	case l.unwritable != nil:
+		return l.unwritable
 	case l.neverBlock && l.awaitsSync() != nil:
 		return l.awaitsSync()
 	case l.room() == 0:
@@ -182,21 +182,21 @@ func (l *Log) awaitsSync() error {
 	return nil
 }
 
-// claimForPut lets go of mu to renew the claims. While there is room it leaves that
+// allocateForPut lets go of mu to renew the allocations. While there is room it leaves that
 // to whoever is at it, and after a failure to Sync.
-func (l *Log) claimForPut() {
+func (l *Log) allocateForPut() {
 	urgent := l.room() == 0
-	if !urgent && (l.space.shortage != nil || !l.claiming.TryLock()) {
+	if !urgent && (l.space.shortage != nil || !l.allocating.TryLock()) {
 		return
 	}
 	l.mu.Unlock()
 	defer l.mu.Lock()
 	if urgent {
-		l.claim()
+		l.allocateIfDue()
 		return
 	}
-	defer l.claiming.Unlock()
-	l.renewClaims()
+	defer l.allocating.Unlock()
+	l.allocate()
 }
 
 // Get implements store.Store. A record that has rotted, or lies on a bad sector,
@@ -211,17 +211,17 @@ func (l *Log) Get(key store.Key, r *store.Record) error {
 	case s == nil:
 		return store.ErrNotFound
 	}
-	record := l.scratch[:s.place.size()]
-	if err := l.file.read(record, s.place.offset()); err != nil {
+	record := l.scratch[:s.extent.size()]
+	if err := l.file.read(record, s.extent.offset()); err != nil {
 		return err
 	}
 	var c change
-	if l.header.recordAt(record, s.place.offset()) == nil || !c.parse(record) || l.header.base()+c.key != key || r.Obs.Parse(c.obs) != nil {
+	if l.header.recordAt(record, s.extent.offset()) == nil || !c.parse(record) || l.header.base()+c.key != key || r.Obs.Parse(c.obs) != nil {
 		l.noteDamage(key)
-		return fmt.Errorf("%s: %w at byte %d", l.path, ErrDamaged, s.place.offset())
+		return fmt.Errorf("%s: %w at byte %d", l.path, ErrDamaged, s.extent.offset())
 	}
 	r.Marks = s.marks
-	r.Marks.At -= l.opening.origin
+	r.Marks.At -= l.timeline.origin
 	return nil
 }
 
@@ -238,7 +238,7 @@ func (l *Log) Marks(key store.Key) (m store.Marks) {
 	defer l.mu.Unlock()
 	if s := l.dir.find(key); s != nil {
 		m = s.marks
-		m.At -= l.opening.origin
+		m.At -= l.timeline.origin
 	}
 	return m
 }
@@ -259,8 +259,8 @@ func (l *Log) amend(c change) error {
 	switch {
 	case s == nil && !l.damaged[c.key]:
 		return store.ErrNotFound
-	case l.refusal != nil:
-		return l.refusal
+	case l.unwritable != nil:
+		return l.unwritable
 	case l.file.fault != nil && len(l.file.tail) > 2*maxUnsynced:
 		return l.file.fault
 	}
@@ -285,7 +285,7 @@ func (l *Log) apply(c *change, s *slot) {
 }
 
 func (l *Log) toLogTime(m store.Marks) store.Marks {
-	m.At += l.opening.origin
+	m.At += l.timeline.origin
 	return m
 }
 

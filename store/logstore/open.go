@@ -97,8 +97,8 @@ func Check(path string) (Report, error) {
 	var r store.Record
 	for _, s := range l.dir.slots {
 		if err := l.Get(s.key, &r); errors.Is(err, ErrDamaged) {
-			l.report.damage(s.place.offset(), int64(s.place.size()))
-		} else if err != nil && s.place != 0 {
+			l.report.damage(s.extent.offset(), int64(s.extent.size()))
+		} else if err != nil && s.extent != 0 {
 			return l.report, err
 		}
 	}
@@ -121,7 +121,7 @@ func open(path string, opts Options) (*Log, error) {
 		l.diskSize = size
 	}
 	if opts.ReadOnly {
-		l.refusal = ErrReadOnly
+		l.unwritable = ErrReadOnly
 	}
 	if err = l.recover(opts.Rand); err == nil {
 		return l, nil
@@ -163,10 +163,10 @@ func (l *Log) recover(rng *rand.Rand) error {
 	}
 	l.file.holed = l.report.DamagedBytes >= blockSize
 	if l.report.Rescued {
-		l.header.boot = max(l.marker.boot, l.bootOf(l.lastKey))
+		l.header.boot = max(l.clockRecord.boot, l.bootOf(l.lastKey))
 	}
-	l.opening = l.measureDowntime(latestAt)
-	if l.refusal == nil {
+	l.timeline = l.measureDowntime(latestAt)
+	if l.unwritable == nil {
 		if err := l.beginRun(weaker, rng); err != nil {
 			return explain(err)
 		}
@@ -203,7 +203,7 @@ func (l *Log) readHeader(in *reader, rng *rand.Rand) (weaker int, err error) {
 
 func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
 	l.disk.Remove(l.path + ".compacting") // an earlier version may have left it
-	l.findClaims()
+	l.findAllocations()
 	// The last run may have died before a compaction's new names were durable.
 	if err := l.disk.SyncDir(l.path); err != nil {
 		return err
@@ -214,7 +214,7 @@ func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
 			return err
 		}
 	}
-	l.renewClaims()
+	l.allocate()
 	l.header.boot = max(l.header.boot, l.bootOf(l.lastKey))
 	if err := l.countBoot(weakerHeader); err != nil {
 		return err
@@ -223,10 +223,10 @@ func (l *Log) beginRun(weakerHeader int, rng *rand.Rand) error {
 	l.startKey = l.header.base() + store.Key(l.header.boot)<<wire.BootShift + store.Key(rng.Uint32N(1<<31))
 	l.lastKey = l.startKey
 	// An unknown gap must stay unknown until the node has noted it and synced.
-	if l.opening.known {
+	if l.timeline.known {
 		m := l.readClocks(0)
 		m.boot = l.header.boot
-		l.mark(m)
+		l.appendClock(m)
 	}
 	l.space.logUnsynced = false
 	l.syncSpare()

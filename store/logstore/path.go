@@ -30,7 +30,7 @@ func (l *Log) confirmPath() error {
 	if err == nil || errors.Is(err, errGone) {
 		return err
 	}
-	return l.settle(0, 0, err)
+	return l.finishSync(0, 0, err)
 }
 
 // save is commit, and writes the log out again if it is gone.
@@ -52,7 +52,7 @@ func (l *Log) commitOrRestore() error {
 	if err := l.compact(); err != nil {
 		l.syncing.Lock()
 		defer l.syncing.Unlock()
-		return l.settle(0, 0, fmt.Errorf("%w, and cannot be written again: %w", gone, err))
+		return l.finishSync(0, 0, fmt.Errorf("%w, and cannot be written again: %w", gone, err))
 	}
 	l.mu.Lock()
 	l.stats.Fault = nil // that of an earlier compaction
@@ -62,8 +62,8 @@ func (l *Log) commitOrRestore() error {
 
 // ensureSpare opens the spare, afresh if it is no longer at its path. It needs syncing held.
 func (l *Log) ensureSpare() error {
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	s := &l.space
 	if s.spare != nil {
 		named, err := s.spare.IsAt(l.path + spareSuffix)

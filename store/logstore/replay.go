@@ -8,7 +8,7 @@ func (l *Log) replay(in *reader) (latestAt int64, err error) {
 	var c change
 	l.file.synced, err = l.header.scan(in, &l.report, func(record []byte, offset int64) bool {
 		if kind(record[4]) == kindClock {
-			return l.marker.parse(record)
+			return l.clockRecord.parse(record)
 		}
 		if !c.parse(record) {
 			return false
@@ -20,7 +20,7 @@ func (l *Log) replay(in *reader) (latestAt int64, err error) {
 				return false
 			}
 			l.lastKey = key
-			l.dir.add(slot{key: key, marks: c.marks, place: placeOf(offset, len(record))})
+			l.dir.add(slot{key: key, marks: c.marks, extent: extentOf(offset, len(record))})
 		} else if s := l.dir.find(key); s != nil {
 			l.apply(&c, s)
 		}

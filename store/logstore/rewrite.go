@@ -22,7 +22,7 @@ type rewrite struct {
 
 	// The log at the start.
 	header           header
-	marker           marker
+	clockRecord      clockRecord
 	records          int
 	liveSize, growth int64
 	from             int64  // where it ended
@@ -35,8 +35,8 @@ type rewrite struct {
 }
 
 type move struct {
-	key   store.Key
-	place place
+	key    store.Key
+	extent extent
 }
 
 // run fails only while the old file is still the log.
@@ -44,7 +44,7 @@ func (w *rewrite) run() error {
 	if err := w.copyLive(); err != nil {
 		return err
 	}
-	w.new.add(w.header, w.marker.append(w.new.tail))
+	w.new.add(w.header, w.clockRecord.append(w.new.tail))
 	w.shift = w.new.end() - w.from
 	// What a reused file held before still has good checksums.
 	if err := zeroFrom(w.new, w.new.synced); err != nil {
@@ -74,15 +74,15 @@ func (w *rewrite) run() error {
 		return err
 	}
 
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	if err := w.replace(); err != nil {
 		return err
 	}
 	if l.space.spare == nil {
 		w.old.Close()
 	}
-	l.renewClaims()
+	l.allocate()
 	return nil
 }
 
@@ -97,11 +97,11 @@ func (w *rewrite) copyLive() error {
 			return nil
 		}
 		for _, s := range batch {
-			if _, err := in.Discard(int(s.place.offset() - at)); err != nil {
+			if _, err := in.Discard(int(s.extent.offset() - at)); err != nil {
 				return err
 			}
-			at = s.place.offset()
-			record, err := in.Peek(s.place.size())
+			at = s.extent.offset()
+			record, err := in.Peek(s.extent.size())
 			if err != nil {
 				return err
 			}
@@ -120,7 +120,7 @@ func (w *rewrite) copyLive() error {
 func (w *rewrite) nextBatch(batch []slot, after store.Key) []slot {
 	w.log.mu.Lock()
 	defer w.log.mu.Unlock()
-	for s := w.log.dir.after(after); s != nil && s.place.offset() < w.from && len(batch) < copyBatch; s = w.log.dir.after(s.key) {
+	for s := w.log.dir.after(after); s != nil && s.extent.offset() < w.from && len(batch) < copyBatch; s = w.log.dir.after(s.key) {
 		batch = append(batch, *s)
 	}
 	return batch
@@ -199,9 +199,9 @@ func (w *rewrite) replace() error {
 	w.new.renamed, w.new.inherited = true, max(w.old.unsynced()-len(w.new.tail), 0)
 	l.file, l.rewrite = w.new, nil
 	l.dir.growth -= w.growth
-	// The old file's space counts as the spare's, which has it or is about to claim it.
+	// The old file's space counts as the spare's, which has it or is about to allocate it.
 	s := &l.space
-	s.spare, s.soiled = spare, spare != nil
+	s.spare, s.spareDirty = spare, spare != nil
 	s.held = sizes{log: s.held.spare, spare: s.held.log}
 	l.stats.BytesWritten += uint64(w.new.synced) + uint64(w.new.flushed)
 	l.stats.Syncs += 2
@@ -237,12 +237,12 @@ func (w *rewrite) moveSlots() {
 			moved = moved[1:]
 		}
 		switch {
-		case s.place == 0:
-		case s.place.offset() >= w.from:
-			s.place = placeOf(s.place.offset()+w.shift, s.place.size())
+		case s.extent == 0:
+		case s.extent.offset() >= w.from:
+			s.extent = extentOf(s.extent.offset()+w.shift, s.extent.size())
 		case len(moved) > 0 && moved[0].key == s.key:
-			l.dir.liveBytes += int64(moved[0].place.size() - s.place.size())
-			s.place = moved[0].place
+			l.dir.liveBytes += int64(moved[0].extent.size() - s.extent.size())
+			s.extent = moved[0].extent
 		default:
 			l.noteDamage(s.key)
 			l.dir.forget(s)

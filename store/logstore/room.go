@@ -18,7 +18,7 @@ type sizes struct{ log, spare int64 }
 
 func (s sizes) total() int64 { return s.log + s.spare }
 
-// limits says how much of a disk to claim.
+// limits says how much of a disk to preallocate.
 type limits struct {
 	reserve int64 // what each file holds beyond its need
 	floor   int64 // what is left free for other programs
@@ -31,7 +31,7 @@ func limitsFor(diskSize int64) limits {
 	}
 }
 
-// step is how far beyond the reserve a claim goes, so that claims are rare.
+// step is how far beyond the reserve an allocation goes, so that allocations are rare.
 func (m limits) step() int64 { return m.reserve / 4 }
 
 // excessive reports whether a file holds so much more than it needs that it should give some back.
@@ -55,9 +55,9 @@ func (m limits) plan(held, need sizes, budget int64) sizes {
 	return sizes{log, grow(held.spare, need.spare, full, budget-log)}
 }
 
-// Room returns how many bytes of records Put can take without claiming more of the
-// disk. Tight says that it cannot claim more, so that the log lives off its reserve.
-// On a file system that takes no claims, the room is boundless until a write fails.
+// Room returns how many bytes of records Put can take without allocating more of the
+// disk. Tight says that it cannot allocate more, so that the log lives off its reserve.
+// On a file system that cannot preallocate, the room is boundless until a write fails.
 func (l *Log) Room() (bytes int64, tight bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

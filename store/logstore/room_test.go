@@ -90,7 +90,7 @@ func TestLivesOnFullDisk(t *testing.T) {
 	d := memdisk.New(32 << 20)
 	liveOnFullDisk(t, func() *Log {
 		if loseUnsynced(d).Used() > 0 {
-			d.Fill() // takes any claim that the cut undid
+			d.Fill() // takes any allocation that the cut undid
 		}
 		return openInline(d)
 	}, d.Fill, d.Unfill)
@@ -104,7 +104,7 @@ func (d greedy) Space(path string) (size, free int64, err error) {
 	return d.Disk.Space(path)
 }
 
-func TestKeepsItsClaimsFromAGreedyWriter(t *testing.T) {
+func TestKeepsItsAllocationsFromAGreedyWriter(t *testing.T) {
 	d := memdisk.New(32 << 20)
 	l := openInline(d)
 	keys := putMany(l, 8000)
@@ -201,20 +201,20 @@ func TestLogWithoutSpareOnFullDisk(t *testing.T) {
 	}
 }
 
-// noClaims is a disk without fallocate.
-type noClaims struct{ *memdisk.Disk }
+// noFallocate is a disk without fallocate.
+type noFallocate struct{ *memdisk.Disk }
 
-type noClaimsFile struct{ File }
+type noFallocateFile struct{ File }
 
-func (d noClaims) Open(path string, readOnly bool) (File, error) {
+func (d noFallocate) Open(path string, readOnly bool) (File, error) {
 	f, err := d.Disk.Open(path, readOnly)
-	return noClaimsFile{f}, err
+	return noFallocateFile{f}, err
 }
 
-func (noClaimsFile) Reserve(_, _ int64) error { return errors.ErrUnsupported }
+func (noFallocateFile) Reserve(_, _ int64) error { return errors.ErrUnsupported }
 
-func TestDiskThatTakesNoClaims(t *testing.T) {
-	d := noClaims{memdisk.New(4 << 20)}
+func TestDiskWithoutFallocate(t *testing.T) {
+	d := noFallocate{memdisk.New(4 << 20)}
 	l := openInline(d)
 	deleteAll(l, putMany(l, 3000))
 	must.Do(l.Sync(0))

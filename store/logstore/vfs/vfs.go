@@ -29,7 +29,7 @@ type File interface {
 	Size() (int64, error)
 	// Truncate also gives back whatever was reserved beyond size.
 	Truncate(size int64) error
-	// Reserve claims disk space without changing the size, or returns errors.ErrUnsupported.
+	// Reserve preallocates disk space without changing the size, or returns errors.ErrUnsupported.
 	Reserve(offset, n int64) error
 	// Punch gives back the space of whole pages, which then read as zeros, or returns errors.ErrUnsupported.
 	Punch(offset, n int64) error

@@ -7,9 +7,9 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// ration shares out the log's reserve while the disk is full. Trimming frees nothing then,
+// quota shares out the log's reserve while the disk is full. Trimming frees nothing then,
 // so what counts is what each topic has taken since, and not what it holds.
-type ration struct {
+type quota struct {
 	// reserve is the room that there was at first, and room what was last left of it.
 	reserve, room int64
 	// taken is by topic, and members counts the topics and families in each family.
@@ -18,10 +18,10 @@ type ration struct {
 }
 
 // allows reports whether a record may take some of the room, and if so counts it.
-func (a *ration) allows(r *store.Record, room int64) bool {
+func (a *quota) allows(r *store.Record, room int64) bool {
 	// A compaction has won room back.
 	if a.taken == nil || room > a.room+a.reserve/4 {
-		*a = ration{reserve: room, taken: map[string]int64{}, members: map[string]int64{}}
+		*a = quota{reserve: room, taken: map[string]int64{}, members: map[string]int64{}}
 	}
 	a.room = room
 	name, kept := r.Obs.Topic, a.reserve/4

@@ -13,7 +13,7 @@ import (
 
 const spareSuffix = ".spare"
 
-// space is what the log has claimed of the disk, so that it can write and compact
+// space is what the log has preallocated of the disk, so that it can write and compact
 // after another program has filled that: a reserve past the end of the log, and a
 // spare file with room for the live records and a reserve.
 //
@@ -22,23 +22,23 @@ const spareSuffix = ".spare"
 // that it keeps for root. So files are then reused, and zeroed instead of cut.
 type space struct {
 	limits
-	unsupported bool // the file system takes no claims
+	unsupported bool // the file system cannot preallocate
 
-	// These need Log.claiming.
-	entitled int64 // what the log last held, and may take back even from below the floor
-	soiled   bool  // the spare is not empty
+	// These need Log.allocating.
+	lastHeld   int64 // what the log last held, and may take back even from below the floor
+	spareDirty bool  // the spare is not empty
 
-	// These change under both Log.claiming and Log.mu.
+	// These change under both Log.allocating and Log.mu.
 	spare    File
 	held     sizes
-	shortage error // why the claims could not be renewed
+	shortage error // why the allocations could not be renewed
 
 	// These need Log.mu. They say what a power cut could take back.
 	logUnsynced, spareUnsynced, spareUnnamed bool
 }
 
-// findClaims takes over what the last run held.
-func (l *Log) findClaims() {
+// findAllocations takes over what the last run held.
+func (l *Log) findAllocations() {
 	s := &l.space
 	s.limits = limitsFor(l.diskSize)
 	s.unsupported = errors.Is(l.file.Reserve(0, dataStart), errors.ErrUnsupported)
@@ -46,9 +46,9 @@ func (l *Log) findClaims() {
 		l.disk.Remove(l.path + spareSuffix)
 		return
 	}
-	s.held.log, _ = l.file.Allocated() // if unknown, it is claimed afresh
-	_ = l.openSpare()                  // the first claim tries again, and reports
-	s.entitled = s.held.total()
+	s.held.log, _ = l.file.Allocated() // if unknown, it is allocated afresh
+	_ = l.openSpare()                  // the first allocation tries again, and reports
+	s.lastHeld = s.held.total()
 }
 
 // cutTornTail leaves nothing but zeros after the last whole record.
@@ -69,7 +69,7 @@ func zeroFrom(f File, offset int64) error {
 	return err
 }
 
-// openSpare needs claiming held.
+// openSpare needs allocating held.
 func (l *Log) openSpare() error {
 	path := l.path + spareSuffix
 	f, err := l.disk.Open(path, false)
@@ -89,7 +89,7 @@ func (l *Log) openSpare() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := &l.space
-	s.spare, s.soiled, s.spareUnnamed = f, size > 0, true
+	s.spare, s.spareDirty, s.spareUnnamed = f, size > 0, true
 	s.held.spare = max(s.held.spare, allocated)
 	return nil
 }
@@ -104,36 +104,36 @@ func (l *Log) readySpare(held int64) (int64, error) {
 		}
 		held, _ = s.spare.Allocated()
 	}
-	if !s.soiled || l.low() {
+	if !s.spareDirty || l.low() {
 		return held, nil
 	}
 	if err := s.spare.Truncate(0); err != nil {
 		return held, err
 	}
-	s.soiled = false
+	s.spareDirty = false
 	return 0, nil
 }
 
-// claim renews the claims if they are due.
-func (l *Log) claim() {
-	l.claiming.Lock()
-	defer l.claiming.Unlock()
+// allocateIfDue renews the allocations if they are due.
+func (l *Log) allocateIfDue() {
+	l.allocating.Lock()
+	defer l.allocating.Unlock()
 	l.mu.Lock()
 	s := &l.space
 	need := l.need()
 	excess := s.excessive(s.held.log, need.log) || s.excessive(s.held.spare, need.spare)
-	due := l.refusal == nil && (l.short() || s.shortage != nil || excess)
+	due := l.unwritable == nil && (l.short() || s.shortage != nil || excess)
 	l.mu.Unlock()
 	if due {
-		l.renewClaims()
+		l.allocate()
 	}
 }
 
-// renewClaims needs claiming held. The room changes only once it is done.
-func (l *Log) renewClaims() {
+// allocate needs allocating held. The room changes only once it is done.
+func (l *Log) allocate() {
 	s := &l.space
 	if s.unsupported {
-		if s.soiled {
+		if s.spareDirty {
 			_, _ = l.readySpare(0) // the next compaction tries again, and reports
 		}
 		return
@@ -150,7 +150,7 @@ func (l *Log) renewClaims() {
 		held.spare, spareErr = l.readySpare(held.spare)
 		held = l.giveBack(held, need)
 	}
-	budget := max(held.total()+l.free()-s.floor, s.entitled)
+	budget := max(held.total()+l.free()-s.floor, s.lastHeld)
 	held, err := l.extend(held, need, budget)
 	if errors.Is(explain(err), store.ErrFull) {
 		// Another program was quicker to take what the log let go.
@@ -158,14 +158,14 @@ func (l *Log) renewClaims() {
 	}
 	err = cmp.Or(spareErr, err)
 	if err == nil || errors.Is(explain(err), store.ErrFull) {
-		s.entitled = held.total()
+		s.lastHeld = held.total()
 	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.held, s.shortage = held, nil
 	if min(held.log-need.log, held.spare-need.spare) < s.reserve {
-		s.shortage = fmt.Errorf("%w: cannot claim room for %s: %w", store.ErrFull, l.path, cmp.Or[error](err, syscall.ENOSPC))
+		s.shortage = fmt.Errorf("%w: cannot allocate room for %s: %w", store.ErrFull, l.path, cmp.Or[error](err, syscall.ENOSPC))
 	}
 }
 
@@ -178,15 +178,15 @@ func (l *Log) free() int64 {
 	return free
 }
 
-// low reports whether the disk is too full to be sure of claiming anything again.
+// low reports whether the disk is too full to be sure of allocating anything again.
 func (l *Log) low() bool { return !l.space.unsupported && l.free() < l.space.floor }
 
-// giveBack lowers the claims that are far too large.
+// giveBack lowers the allocations that are far too large.
 func (l *Log) giveBack(held, need sizes) sizes {
 	s := &l.space
 	if s.spare != nil && s.excessive(held.spare, need.spare) {
 		held.spare = l.shrink(s.spare, held.spare, 0, need.spare)
-		s.soiled = s.soiled || held.spare > 0
+		s.spareDirty = s.spareDirty || held.spare > 0
 	}
 	if s.excessive(held.log, need.log) {
 		l.writing.Lock()
@@ -204,7 +204,7 @@ func (l *Log) shrink(f File, held, size, need int64) int64 {
 	if l.low() {
 		size = max(size, (need+l.space.reserve+l.space.step())/blockSize*blockSize)
 	}
-	// If the first call makes the file longer, only the second drops the claim beyond it.
+	// If the first call makes the file longer, only the second drops the allocation beyond it.
 	for range 2 {
 		if f.Truncate(size) != nil {
 			return held
@@ -213,7 +213,7 @@ func (l *Log) shrink(f File, held, size, need int64) int64 {
 	return size
 }
 
-// extend claims what the budget allows, and returns what is then held.
+// extend allocates what the budget allows, and returns what is then held.
 func (l *Log) extend(held, need sizes, budget int64) (sizes, error) {
 	s := &l.space
 	want := s.plan(held, need, budget)
@@ -230,7 +230,7 @@ func (l *Log) extend(held, need sizes, budget int64) (sizes, error) {
 	return held, cmp.Or(logErr, spareErr)
 }
 
-// reserve raises a file's claim from held to want, and returns how far it got.
+// reserve raises a file's allocation from held to want, and returns how far it got.
 func reserve(f File, held, want int64) (int64, error) {
 	if want <= held {
 		return held, nil
