@@ -29,7 +29,10 @@ type Config struct {
 
 	Priorities []PriorityRule
 	Retention  []RetentionRule
-	MaxFacts   int
+	// Defaults are further rules. One above with the same prefix wins.
+	Defaults Rules
+
+	MaxFacts int
 	// MaxBytes defaults to a fifth of the log's disk.
 	MaxBytes int64
 	Copies   uint8

@@ -1,21 +1,24 @@
 package robot
 
 import (
+	"slices"
+
 	"github.com/tines/tines"
-	"github.com/tines/tines/internal/rosfacts"
 )
+
+// Rules says which topics are sent first, and how much of them is kept.
+type Rules struct {
+	Priorities []PriorityRule
+	Retention  []RetentionRule
+}
+
+// Of two rules with one prefix the node follows the first, so the defaults come last.
 
 func (c *Config) priorities() []tines.Priority {
 	// A robot's name and key should arrive before the facts that they explain.
 	all := []tines.Priority{{Prefix: []byte(topicNode), Level: 1}, {Prefix: []byte(topicKey), Level: 1}}
-	for _, r := range c.Priorities {
+	for _, r := range slices.Concat(c.Priorities, c.Defaults.Priorities) {
 		all = append(all, tines.Priority{Prefix: []byte(r.Prefix), Level: r.Level})
-	}
-	// These come last, so that a rule of the config with the same prefix wins.
-	for _, class := range []string{rosfacts.Types, rosfacts.Latest, rosfacts.Every} {
-		for level := int8(-rosfacts.MaxLevel); level <= rosfacts.MaxLevel; level++ {
-			all = append(all, tines.Priority{Prefix: []byte(rosfacts.Prefix(class, level)), Level: level})
-		}
 	}
 	return all
 }
@@ -26,12 +29,10 @@ func (c *Config) retention() []tines.Retention {
 		{Prefix: []byte(topicNode), KeepPerObserver: 1},
 		{Prefix: []byte(topicKey), KeepAll: true},
 	}
-	for _, r := range c.Retention {
+	for _, r := range slices.Concat(c.Retention, c.Defaults.Retention) {
 		all = append(all, tines.Retention{
 			Prefix: []byte(r.Prefix), Keep: r.Keep, KeepPerObserver: r.KeepPerObserver, MaxAge: Milliseconds(r.MaxAgeMS), KeepAll: r.KeepAll,
 		})
 	}
-	return append(all,
-		tines.Retention{Prefix: []byte(rosfacts.Types), KeepAll: true},
-		tines.Retention{Prefix: []byte(rosfacts.Latest), KeepPerObserver: 1})
+	return all
 }

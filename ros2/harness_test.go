@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/rosfacts"
 	"github.com/tines/tines/ros2"
 	"github.com/tines/tines/ros2/msg"
 	"github.com/tines/tines/service"
@@ -252,7 +253,7 @@ func (r *robot) start(peers ...*robot) *robot {
 	}
 	r.serviceCfg.KeyPath = r.serviceCfg.LogPath + ".key"
 	r.serviceCfg.Links = []links.Config{{Open: !r.keyed, UDP: &wifi}}
-	r.service, err = service.Start(r.serviceCfg, service.Options{Clock: r.clock})
+	r.service, err = service.Start(r.serviceCfg, service.Options{Clock: r.clock, Defaults: rosfacts.Rules()})
 	r.check(err)
 	return r
 }

@@ -199,10 +199,11 @@ func (c *Config) needsKeyFile() bool {
 	return false
 }
 
-func (c *Config) forRobot(id tines.NodeID, key ed25519.PrivateKey, version string) robot.Config {
+func (c *Config) forRobot(id tines.NodeID, key ed25519.PrivateKey, opts Options) robot.Config {
 	rc := robot.Config{
-		ID: id, Key: key, Name: c.Name, Version: version, Robots: c.Robots, Signers: c.Signers, Sign: c.Sign, Identities: c.Identities,
-		Priorities: c.Priorities, Retention: c.Retention, MaxFacts: c.MaxFacts, MaxBytes: c.MaxBytes, Copies: c.Copies,
+		ID: id, Key: key, Name: c.Name, Version: opts.Version, Robots: c.Robots, Signers: c.Signers, Sign: c.Sign, Identities: c.Identities,
+		Priorities: c.Priorities, Retention: c.Retention, Defaults: opts.Defaults,
+		MaxFacts: c.MaxFacts, MaxBytes: c.MaxBytes, Copies: c.Copies,
 		SyncInterval: robot.Milliseconds(uint64(c.SyncIntervalMS)),
 	}
 	if age := c.UnknownDowntimeAgeMS; age != nil {

@@ -34,6 +34,8 @@ type Options struct {
 	Disk logstore.Disk
 	// Version is told to the fleet.
 	Version string
+	// Defaults are rules that hold unless the config has one with the same prefix.
+	Defaults robot.Rules
 }
 
 // Service is a running daemon.
@@ -123,7 +125,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 }
 
 func (s *Service) startRobot(key ed25519.PrivateKey) (err error) {
-	s.robot, err = robot.New(s.log.Now(), s.cfg.forRobot(s.id, key, s.opts.Version), robot.Host{
+	s.robot, err = robot.New(s.log.Now(), s.cfg.forRobot(s.id, key, s.opts), robot.Host{
 		Log: s.log, LogPath: s.cfg.LogPath, Transport: s.links, Links: s.linkStatus, Via: s.links.Via,
 		Date: s.opts.Clock.Wall, Logger: s.opts.Logger,
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
+	"github.com/tines/tines/internal/rosfacts"
 	"github.com/tines/tines/service"
 )
 
@@ -65,7 +66,7 @@ config at all, it keeps its log, identity, fleet key and socket in
 		}
 		ctx, stop := interruptible(cmd.Context())
 		defer stop()
-		s, err := service.Start(cfg, service.Options{Logger: slog.New(handler), Version: version()})
+		s, err := service.Start(cfg, service.Options{Logger: slog.New(handler), Version: version(), Defaults: rosfacts.Rules()})
 		if err != nil {
 			return err
 		}
