@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -14,8 +13,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/tines/tines/transport"
 )
 
 // MaxKeys is the most keys that a link takes. A handshake may try each.
@@ -81,11 +78,10 @@ func ParseKeys(file []byte) ([]Key, error) {
 	return keys, nil
 }
 
-// badge marks an address with a key derived from k, since Noise must be the only
-// user of k itself.
-func (k Key) badge(from transport.Addr) []byte {
-	derived, _ := hkdf.Expand(sha256.New, k[:], "tines badge 1", sha256.Size) // fails only for a bad length
+// mac uses a key derived from k for one purpose, since Noise must be the only user of k itself.
+func (k Key) mac(purpose string, message []byte) []byte {
+	derived, _ := hkdf.Expand(sha256.New, k[:], purpose, sha256.Size) // fails only for a bad length
 	mac := hmac.New(sha256.New, derived)
-	mac.Write(binary.BigEndian.AppendUint64(nil, uint64(from)))
-	return mac.Sum(nil)[:transport.BadgeLen]
+	mac.Write(message)
+	return mac.Sum(nil)
 }

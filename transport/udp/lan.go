@@ -1,23 +1,23 @@
 package udp
 
 import (
-	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"path"
 	"slices"
-	"syscall"
-	"time"
 )
 
-// subnets lists the IPv4 networks that discovery may use right now. Beacons are
-// broadcast, which unlike multicast has no groups to rejoin when they change.
-func subnets(patterns []string, listen netip.Addr) []netip.Prefix {
+// lan is an IPv4 network that discovery uses.
+type lan struct {
+	// subnet holds this machine's address there.
+	subnet netip.Prefix
+	nic    int
+}
+
+// findLANs lists those that are up right now. Beacons are broadcast, which unlike
+// multicast has no groups to rejoin when they change.
+func findLANs(patterns []string, listen netip.Addr) (found []lan) {
 	const usable = net.FlagUp | net.FlagRunning | net.FlagBroadcast
-	var found []netip.Prefix
 	interfaces, _ := net.Interfaces() // none is reported as a problem
 	for _, nic := range interfaces {
 		matches := func(pattern string) bool { ok, _ := path.Match(pattern, nic.Name); return ok }
@@ -27,62 +27,48 @@ func subnets(patterns []string, listen netip.Addr) []netip.Prefix {
 		addrs, _ := nic.Addrs() // it may have just gone
 		for _, addr := range addrs {
 			subnet, err := netip.ParsePrefix(addr.String())
-			if err == nil && subnet.Addr().Is4() && subnet.Bits() < 31 &&
-				(listen.IsUnspecified() || listen == subnet.Addr()) && !slices.Contains(found, subnet.Masked()) {
-				found = append(found, subnet.Masked())
+			if err != nil || !subnet.Addr().Is4() || subnet.Bits() >= 31 || !listen.IsUnspecified() && listen != subnet.Addr() {
+				continue
+			}
+			same := func(other lan) bool { return other.nic == nic.Index && other.subnet.Masked() == subnet.Masked() }
+			if !slices.ContainsFunc(found, same) {
+				found = append(found, lan{subnet, nic.Index})
 			}
 		}
 	}
 	return found
 }
 
-func broadcastAddr(subnet netip.Prefix) netip.Addr {
-	ip := subnet.Addr().As4()
-	binary.BigEndian.PutUint32(ip[:], binary.BigEndian.Uint32(ip[:])|^uint32(0)>>subnet.Bits())
-	return netip.AddrFrom4(ip)
+func (on lan) routeTo(remote netip.AddrPort) route {
+	return route{remote: remote, local: on.subnet.Addr(), nic: on.nic}
 }
 
-// listenShared opens the discovery port, which every node on a machine hears.
-func listenShared(port uint16) (*net.UDPConn, error) {
-	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
-		var optErr error
-		err := raw.Control(func(fd uintptr) {
-			optErr = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
-		})
-		return errors.Join(err, optErr)
-	}}
-	conn, err := config.ListenPacket(context.Background(), "udp4", fmt.Sprintf(":%d", port))
-	if err != nil {
-		return nil, err
+// announce sends a beacon to each LAN.
+func (l *Link) announce() {
+	l.lans = findLANs(l.config.Interfaces, l.LocalAddr().Addr())
+	for _, on := range l.lans {
+		everyone := netip.AddrPortFrom(broadcastAddr(on.subnet), uint16(l.config.DiscoveryPort))
+		l.sockets.beacons.Put(outgoing{on.routeTo(everyone), l.beacon(announcement).full(l.stamper, on.subnet.Addr())})
 	}
-	return conn.(*net.UDPConn), nil
 }
 
-// resolution is the latest word on a listed peer's name.
-type resolution struct {
-	addrs []netip.AddrPort
-	err   error
+func (l *Link) inSubnet(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(l.lans, func(on lan) bool { return on.subnet.Contains(addr.Addr()) })
 }
 
-// resolve follows a name, which may appear or move. While it does not resolve,
-// its last addresses stand.
-func resolve(ctx context.Context, t target, report func(resolution)) {
-	var last resolution
-	for {
-		ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", t.host)
-		wait := 2 * time.Second
-		last.err = err
-		if err == nil {
-			wait, last.addrs = 30*time.Second, nil
-			for _, ip := range ips {
-				last.addrs = append(last.addrs, netip.AddrPortFrom(ip.Unmap(), t.port))
-			}
-		}
-		report(last)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+// wayBack returns the route to the sender of a datagram, and false for a broadcast from
+// no LAN of ours.
+func (l *Link) wayBack(d incoming) (route, bool) {
+	if !d.discovery {
+		return route{remote: d.from, local: d.local}, true
 	}
+	if l.inSubnet(d.from) {
+		return route{remote: d.from}, true
+	}
+	// The sender shares a wire with us but not a netmask, so the routing table may not know it.
+	i := slices.IndexFunc(l.lans, func(on lan) bool { return on.nic == d.wire })
+	if i < 0 {
+		return route{}, false
+	}
+	return l.lans[i].routeTo(d.from), true
 }

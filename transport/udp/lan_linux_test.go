@@ -23,11 +23,16 @@ func (h hosted) Poll() (event transport.Event, ok bool) {
 	return event, ok
 }
 
-func boot(t *testing.T, d *transporttest.Driver, id byte, config Config, keys []secure.Key) (*netlab.Machine, *transporttest.End) {
-	m, e := netlab.NewMachine(t), d.Add(wire.NodeID{id})
+func startOn(t *testing.T, d *transporttest.Driver, m *netlab.Machine, id byte, config Config, keys []secure.Key) *transporttest.End {
+	e := d.Add(wire.NodeID{id})
 	m.Do(func() { start(t, e, config, keys...) })
 	e.Transport = mux.New(e.Host, mux.Member{Link: hosted{e.Transport.(transport.Link), m}})
-	return m, e
+	return e
+}
+
+func boot(t *testing.T, d *transporttest.Driver, id byte, config Config, keys []secure.Key) (*netlab.Machine, *transporttest.End) {
+	m := netlab.NewMachine(t)
+	return m, startOn(t, d, m, id, config, keys)
 }
 
 func TestDiscoveryFollowsInterfacesAndAddresses(t *testing.T) {

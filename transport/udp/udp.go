@@ -5,12 +5,10 @@ package udp
 import (
 	"cmp"
 	"container/list"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/netip"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/internal/events"
@@ -34,12 +32,16 @@ type Link struct {
 	sockets  sockets
 	self     beacon
 	badge    transport.Badge // nil on an open link
+	stamper  stamper         // likewise
 	closed   bool
+	due      wire.Tick
 
-	resolutions []atomic.Pointer[resolution] // one for each of config.Peers
-	listed      map[netip.AddrPort]bool
-	subnets     []netip.Prefix
-	due         wire.Tick
+	peers  []*listedPeer
+	listed map[netip.AddrPort]bool
+	lans   []lan
+	// unechoed counts the rounds of announcements since any was heard, ours included.
+	unechoed int
+	beats    beats
 
 	byAddr     map[netip.AddrPort]*neighbour
 	byHandle   map[transport.Addr]*neighbour
@@ -56,40 +58,22 @@ func Open(host transport.Host, config Config) (*Link, error) {
 	config.DiscoveryPort = cmp.Or(config.DiscoveryPort, DefaultDiscoveryPort)
 	l := &Link{
 		host: host, config: config, interval: wire.Tick(cmp.Or(config.BeaconMS, 1000)),
-		self:        beacon{instance: rand.Uint64() | 1, id: host.ID},
-		resolutions: make([]atomic.Pointer[resolution], len(config.Peers)), listed: map[netip.AddrPort]bool{},
+		self:   beacon{instance: rand.Uint64() | 1, id: host.ID},
+		listed: map[netip.AddrPort]bool{}, beats: beats{},
 		byAddr: map[netip.AddrPort]*neighbour{}, byHandle: map[transport.Addr]*neighbour{},
 	}
-	listen, _ := config.listenAddr()
-	var err error
-	if l.sockets.data, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(listen)); err != nil {
-		return nil, fmt.Errorf(`%w; choose another address or port with "listen"`, err)
+	if err := l.sockets.open(config, host.Wake); err != nil {
+		return nil, err
 	}
-	if config.discovers() {
-		if l.sockets.discovery, err = listenShared(uint16(config.DiscoveryPort)); err != nil {
-			l.sockets.data.Close()
-			return nil, fmt.Errorf(`%w; choose another port for the whole fleet with "discovery_port"`, err)
-		}
-	}
-	l.sockets.start(host.Wake)
-	for i, peer := range config.Peers {
-		t, _ := parseTarget(peer)
-		if ip, err := netip.ParseAddr(t.host); err == nil {
-			l.resolutions[i].Store(&resolution{addrs: []netip.AddrPort{netip.AddrPortFrom(ip.Unmap(), t.port)}})
-			continue
-		}
-		l.resolutions[i].Store(&resolution{})
-		l.sockets.workers.Go(func() {
-			resolve(l.sockets.ctx, t, func(r resolution) { l.resolutions[i].Store(&r) })
-		})
+	for _, peer := range config.Peers {
+		l.list(peer)
 	}
 	return l, nil
 }
 
 // LocalAddr returns the address that the link listens on.
 func (l *Link) LocalAddr() netip.AddrPort {
-	addr := l.sockets.data.LocalAddr().(*net.UDPAddr).AddrPort()
-	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+	return unmap(l.sockets.data.LocalAddr().(*net.UDPAddr).AddrPort())
 }
 
 // Poll returns the next event.
@@ -112,55 +96,52 @@ func (l *Link) beat(now wire.Tick) {
 	// Nobody's silence counts while we were not listening, as after a stall.
 	unheeded := now - l.due
 	l.due = now + l.interval
-	l.sockets.refusal.Store(nil)
-	calling := l.beacon(call)
-
-	clear(l.listed)
-	for i := range l.resolutions {
-		for _, addr := range l.resolutions[i].Load().addrs {
-			l.listed[addr] = true
-			if l.byAddr[addr] == nil {
-				l.sockets.send(addr, calling)
-			}
-		}
+	l.self.beat++
+	l.unechoed++
+	if refused := l.sockets.refusal.Swap(nil); refused != nil || len(l.lans) == 0 {
+		l.unechoed = 0
 	}
+	calling := l.beacon(call).full(l.stamper, netip.Addr{})
+	l.callListed(calling)
 	for _, n := range l.byAddr {
 		n.heard = min(n.heard+unheeded, now)
-		// Wi-Fi loses broadcasts freely, so ask before giving up.
-		if silence := now - n.heard; silence >= missedBeacons*l.interval {
-			l.lose(n)
-		} else if silence > l.interval*3/2 {
-			_ = l.sendTo(n, calling)
-		}
+		l.tend(n, calling, now)
 	}
 	if l.sockets.discovery != nil {
-		l.subnets = subnets(l.config.Interfaces, l.LocalAddr().Addr())
-		for _, subnet := range l.subnets {
-			l.sockets.send(netip.AddrPortFrom(broadcastAddr(subnet), uint16(l.config.DiscoveryPort)), l.beacon(announcement))
-		}
+		l.announce()
 	}
 }
 
-func (l *Link) beacon(kind beaconKind) []byte {
-	return beacon{kind, l.self.instance, l.self.id}.marshal()
+func (l *Link) beacon(kind beaconKind) beacon {
+	b := l.self
+	b.kind = kind
+	return b
 }
 
-func (l *Link) receive(d datagram, now wire.Tick) {
+func (l *Link) receive(d incoming, now wire.Tick) {
+	if d.discovery {
+		l.unechoed = 0
+	}
 	b, isBeacon := parseBeacon(d.data)
-	onLAN := func(subnet netip.Prefix) bool { return subnet.Contains(d.addr.Addr()) }
-	if b.instance == l.self.instance || d.broadcast && (!isBeacon || !slices.ContainsFunc(l.subnets, onLAN)) {
+	back, welcome := l.wayBack(d)
+	if !welcome || b.instance == l.self.instance || d.discovery && !isBeacon {
 		return
 	}
-	n, isNews := l.hear(d.addr, len(d.data), now)
+	n, isNews := l.hear(d.from, len(d.data), now)
+	n.follow(back)
 	if isBeacon {
-		isNews = isNews || n.instance != 0 && n.instance != b.instance
-		n.instance, n.id = b.instance, b.id
-		if l.badge != nil && b.id != (wire.NodeID{}) {
-			l.badge.CheckBadge(nil, n.handle) // so that it knows of the open link
+		isNews = l.onBeacon(n, b, isNews)
+		if l.fromFleet(b, d) && l.beats.current(b) && n.reach.heard(b.beat) {
+			n.beaconed = now
 		}
-		if b.kind == call || b.kind == announcement && isNews {
-			_ = l.sendTo(n, l.beacon(answer))
-		}
+	}
+	// A first frame may be drawn by our broadcast alone, and then proves nothing.
+	if isBeacon && b.kind == answer || !isBeacon && n.reach.answered {
+		isNews = isNews || n.reach.oneWay
+		n.reach.confirm()
+	}
+	if n.reach.oneWay {
+		return
 	}
 	if isNews {
 		l.events.Push(transport.Contact, n.handle, nil)
@@ -170,20 +151,48 @@ func (l *Link) receive(d datagram, now wire.Tick) {
 	}
 }
 
+// onBeacon answers if it should, and says whether the sender is new or has restarted.
+func (l *Link) onBeacon(n *neighbour, b beacon, isNew bool) (isNews bool) {
+	restarted := n.instance != 0 && n.instance != b.instance
+	if restarted {
+		n.reach.restarted()
+	}
+	isNews = isNew || restarted
+	n.instance, n.id = b.instance, b.id
+	if l.badge != nil && b.id != (wire.NodeID{}) {
+		l.badge.CheckBadge(nil, n.handle) // so that it knows of the open link
+	}
+	if b.kind == call || b.kind == announcement && isNews {
+		l.sendBeacon(n, l.beacon(answer).short())
+	}
+	return isNews
+}
+
+// fromFleet says whether a beacon is a full one, from a robot that we should meet.
+func (l *Link) fromFleet(b beacon, d incoming) bool {
+	switch {
+	case b.beat == 0:
+		return false
+	case l.badge == nil:
+		return b.id != wire.NodeID{}
+	}
+	return l.stamper != nil && l.stamper.CheckStamp(d.data[stampAt:], b.stamped(d.from.Addr()))
+}
+
 // Send queues a frame.
 func (l *Link) Send(to transport.Addr, frame []byte) error {
 	n := l.byHandle[to]
 	switch {
-	case n == nil || l.closed:
+	case n == nil || n.reach.oneWay || l.closed:
 		return transport.ErrUnreachable
 	case len(frame) > mtu:
 		return transport.ErrTooLarge
 	}
-	return l.sendTo(n, frame)
+	return l.sendTo(n, l.sockets.frames, slices.Clone(frame))
 }
 
 // Ready reports whether the socket's queue has room.
-func (l *Link) Ready(transport.Addr) bool { return l.sockets.out.Ready() }
+func (l *Link) Ready(transport.Addr) bool { return l.sockets.frames.Ready() }
 
 // MTU is the same for every peer.
 func (l *Link) MTU(transport.Addr) int { return mtu }
@@ -205,36 +214,6 @@ func (l *Link) NextPoll() wire.Tick {
 		return 0
 	}
 	return l.due
-}
-
-// Health lists what keeps the link from looking for peers.
-func (l *Link) Health() (health []transport.Problem) {
-	if l.sockets.discovery != nil && l.due != 0 && len(l.subnets) == 0 {
-		health = append(health, transport.Problem{
-			Code: "no_network", Text: "no interface that may be used is up with an IPv4 subnet, so no beacon is sent",
-			Next: `join a network, or check "interfaces"; the link starts by itself when one is up`,
-		})
-	}
-	for i := range l.resolutions {
-		if r := l.resolutions[i].Load(); r.err != nil && r.addrs == nil {
-			health = append(health, transport.Problem{
-				Code: "unknown_host", Text: fmt.Sprintf("peer %q does not resolve: %v", l.config.Peers[i], r.err),
-				Next: "check the name, or list an IP address; the link keeps trying",
-			})
-		}
-	}
-	for _, n := range l.byAddr {
-		if l.badge == nil && n.instance != 0 && n.id == (wire.NodeID{}) {
-			health = append(health, transport.KeyedPeerProblem())
-			break
-		}
-	}
-	if err := l.sockets.refusal.Load(); err != nil {
-		health = append(health, transport.Problem{
-			Code: "send_forbidden", Text: (*err).Error(), Next: "let the link's UDP ports through the firewall",
-		})
-	}
-	return health
 }
 
 // Close closes the sockets.

@@ -1,9 +1,11 @@
 package udp
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -104,7 +106,7 @@ func TestAStrangerGetsNoMoreThanItSent(t *testing.T) {
 	d := transporttest.NewDriver(t)
 	a := d.Add(wire.NodeID{1})
 	link := start(t, a, loopback(), secure.NewKey(), secure.NewKey())
-	packets := [][]byte{{0}, a.Frame(1, 0), beacon{kind: call}.marshal(), beacon{kind: call}.marshal()[:beaconLen], beacon{kind: answer}.marshal()}
+	packets := [][]byte{{0}, a.Frame(1, 0), beacon{kind: call}.full(nil, netip.Addr{}), beacon{kind: call}.short(), beacon{kind: answer}.short()}
 	var strangers []*net.UDPConn
 	for _, packet := range packets {
 		conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(link.LocalAddr()))
@@ -171,9 +173,9 @@ func TestBadConfigNamesTheKey(t *testing.T) {
 }
 
 func FuzzBeacon(f *testing.F) {
-	f.Add(beacon{call, 7, wire.NodeID{1}}.marshal())
+	f.Add(beacon{call, 7, wire.NodeID{1}, 9}.full(nil, netip.Addr{}))
 	f.Fuzz(func(t *testing.T, packet []byte) {
-		if b, ok := parseBeacon(packet); ok && !slices.Equal(b.marshal()[:beaconLen], packet[:beaconLen]) {
+		if b, ok := parseBeacon(packet); ok && !slices.Equal(b.short(), packet[:shortLen]) {
 			t.Fatalf("read % x as %v", packet, b)
 		}
 	})
@@ -191,7 +193,9 @@ func BenchmarkKeyed(b *testing.B) {
 	for b.Loop() {
 		to.Events = nil
 		for range 64 {
-			_ = from.Transport.Send(peer, frame)
+			for errors.Is(from.Transport.Send(peer, frame), transport.ErrBusy) {
+				runtime.Gosched()
+			}
 		}
 		d.Until("the window", func() bool { return len(to.Events) >= 64 })
 	}
