@@ -116,35 +116,39 @@ func settled(o *options) (*table, error) {
 	return t, nil
 }
 
-func neighbours(o *options) (*table, error) {
+// refill is how an empty robot fared among five neighbours.
+type refill struct{ twice, seconds, share float64 }
+
+func meetNeighbours(radio sim.Radio, p sim.Protocol, seed uint64) (refill, error) {
 	const facts = 1000
+	w, err := sim.NewWorld(sim.Config{Robots: 6, Radio: radio, Seed: seed, Protocol: p, History: heldBy(facts, seed, 1, 2, 3, 4, 5)})
+	if err != nil {
+		return refill{}, err
+	}
+	for peer := 1; peer <= 5; peer++ {
+		w.Connect(0, peer)
+	}
+	if err := w.RunWhile(patience, func() bool { return w.Copies() < facts }); err != nil {
+		return refill{}, err
+	}
+	took := w.Now()
+	err = w.RunUntil(took + 10*time.Second)
+	return refill{float64(w.Node(0).Stats().Duplicates) / facts, took.Seconds(), float64(w.Copies()) / facts}, err
+}
+
+func neighbours(o *options) (*table, error) {
 	t := newTable("Five neighbours", fmt.Sprintf(
 		"An empty robot meets five who hold the same 1,000 facts. Facts received twice, counted until 10 s after the last one. Means of %d seeds.", o.seeds),
 		"Radio", "Classic", "tines", "Limit", "")
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
-		type outcome struct{ twice, seconds, share float64 }
-		classic, ours, err := beside(o.seeds, func(p sim.Protocol, seed uint64) (outcome, error) {
-			w, err := sim.NewWorld(sim.Config{Robots: 6, Radio: radio, Seed: seed, Protocol: p, History: heldBy(facts, seed, 1, 2, 3, 4, 5)})
-			if err != nil {
-				return outcome{}, err
-			}
-			for peer := 1; peer <= 5; peer++ {
-				w.Connect(0, peer)
-			}
-			if err := w.RunWhile(patience, func() bool { return w.Copies() < facts }); err != nil {
-				return outcome{}, err
-			}
-			took := w.Now()
-			err = w.RunUntil(took + 10*time.Second)
-			return outcome{float64(w.Node(0).Stats().Duplicates) / facts, took.Seconds(), float64(w.Copies()) / facts}, err
-		})
+		classic, ours, err := beside(o.seeds, func(p sim.Protocol, seed uint64) (refill, error) { return meetNeighbours(radio, p, seed) })
 		if err != nil {
 			return nil, err
 		}
-		twice, share := func(r outcome) float64 { return r.twice }, func(r outcome) float64 { return r.share }
-		cell := func(s samples[outcome]) string {
+		twice, share := func(r refill) float64 { return r.twice }, func(r refill) float64 { return r.share }
+		cell := func(s samples[refill]) string {
 			return fmt.Sprintf("%s twice; has %s in %s", percent(s.mean(twice)), percent(s.mean(share)),
-				seconds(s.mean(func(r outcome) float64 { return r.seconds })))
+				seconds(s.mean(func(r refill) float64 { return r.seconds })))
 		}
 		t.add(radio.Name, cell(classic), cell(ours), "2%", verdict(ours.mean(twice) <= 0.02 && ours.mean(share) == 1))
 	}
@@ -199,27 +203,31 @@ func alarm(o *options) (*table, error) {
 	return t, nil
 }
 
+// largeSeeds is more than usual, since a handful of frames leaves much to luck.
+func (o *options) largeSeeds() int { return 8 * o.seeds }
+
+// crossLarge returns the seconds that the largest payload takes over a very slow link.
+func (o *options) crossLarge(mtu int, loss float64) (classic, ours samples[float64], err error) {
+	return beside(o.largeSeeds(), func(p sim.Protocol, seed uint64) (float64, error) {
+		w, err := sim.NewWorld(sim.Config{Robots: 2, Radio: sim.Radio{MTU: mtu, Rate: 125, Overhead: 16, Loss: loss}, Seed: seed, Protocol: p})
+		if err != nil {
+			return 0, err
+		}
+		w.At(0, func() { w.Connect(0, 1) })
+		return crossing(w, []byte("r000/scan/00"), wire.MaxPayload, seed)
+	})
+}
+
 func largePayload(o *options) (*table, error) {
-	seeds := 8 * o.seeds // A handful of frames leaves much to luck.
 	t := newTable("A large fact on a slow link", fmt.Sprintf(
-		"A 1,024-byte payload, from the start of a contact at 125 B/s with 16 B of overhead. The limit is twice the time without loss. Means of %d seeds.", seeds),
+		"A 1,024-byte payload, from the start of a contact at 125 B/s with 16 B of overhead. The limit is twice the time without loss. Means of %d seeds.", o.largeSeeds()),
 		"MTU", "Classic, 10% loss", "tines, no loss", "tines, 10% loss", "Limit", "")
 	for _, mtu := range []int{sim.MinMTU, sim.LoRa.MTU} {
-		cross := func(loss float64) func(sim.Protocol, uint64) (float64, error) {
-			return func(p sim.Protocol, seed uint64) (float64, error) {
-				w, err := sim.NewWorld(sim.Config{Robots: 2, Radio: sim.Radio{MTU: mtu, Rate: 125, Overhead: 16, Loss: loss}, Seed: seed, Protocol: p})
-				if err != nil {
-					return 0, err
-				}
-				w.At(0, func() { w.Connect(0, 1) })
-				return crossing(w, []byte("r000/scan/00"), wire.MaxPayload, seed)
-			}
-		}
-		_, clean, err := beside(seeds, cross(0))
+		_, clean, err := o.crossLarge(mtu, 0)
 		if err != nil {
 			return nil, err
 		}
-		classic, lossy, err := beside(seeds, cross(0.1))
+		classic, lossy, err := o.crossLarge(mtu, 0.1)
 		if err != nil {
 			return nil, err
 		}

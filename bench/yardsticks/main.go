@@ -2,6 +2,10 @@
 // protocol and an ideal sender, and prints Markdown tables with each target.
 //
 //	go run ./bench/yardsticks [flags] [section...]
+//
+// docs/performance.md shows the first three sections:
+//
+//	go run ./bench/yardsticks --chart docs/catchup.svg chart headline worse
 package main
 
 import (
@@ -19,6 +23,7 @@ type options struct {
 	seeds, fleetSeeds int
 	quick, noClassic  bool
 	tracePath         string
+	chartPath         string
 }
 
 type section struct {
@@ -27,6 +32,7 @@ type section struct {
 }
 
 var sections = []section{
+	{"chart", catchUpChart}, {"headline", headline}, {"worse", worse},
 	{"pair", pairCatchUp}, {"find", finding}, {"fleet", fleet}, {"settled", settled},
 	{"neighbours", neighbours}, {"alarm", alarm}, {"large", largePayload}, {"mixed", mixed}, {"scale", scale},
 	{"untuned", untunedPairs}, {"untuned-fleet", untunedFleets}, {"mail", mail},
@@ -39,6 +45,7 @@ func main() {
 	pflag.BoolVar(&o.quick, "quick", false, "smaller stores and the trace's first 58 hours; the targets are meant for the full size")
 	pflag.BoolVar(&o.noClassic, "no-classic", false, "skip the classic runs that no target depends on")
 	pflag.StringVar(&o.tracePath, "trace", "../shared/traces/workplace/tij_InVS.dat", "the workplace trace (see docs/simulator.md)")
+	pflag.StringVar(&o.chartPath, "chart", "", "run the chart section, and draw it as SVG in `FILE`")
 	pflag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "usage: yardsticks [flags] [section...]\nsections: %s\n", strings.Join(sectionNames(), " "))
 		pflag.PrintDefaults()
@@ -68,6 +75,9 @@ func run(o *options, wanted []string) error {
 		if !slices.Contains(sectionNames(), name) {
 			return fmt.Errorf("no section %q: choose from %s", name, strings.Join(sectionNames(), " "))
 		}
+	}
+	if o.chartPath != "" && len(wanted) > 0 {
+		wanted = append(wanted, "chart")
 	}
 	for _, s := range sections {
 		if len(wanted) > 0 && !slices.Contains(wanted, s.name) {

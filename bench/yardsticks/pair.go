@@ -24,13 +24,21 @@ func (c catchUps) air() float64     { return c.mean(func(r catchUp) float64 { re
 func (c catchUps) share() float64   { return c.mean(func(r catchUp) float64 { return r.share }) }
 
 func (c catchUps) String() string {
+	return c.ifFinished(fmt.Sprintf("%s, %s B", seconds(c.seconds()), count(c.air())))
+}
+
+func (c catchUps) timeCell() string { return c.ifFinished(seconds(c.seconds())) }
+func (c catchUps) airCell() string  { return c.ifFinished(count(c.air()) + " B") }
+
+// ifFinished returns cell if every fact arrived, and otherwise says how many did.
+func (c catchUps) ifFinished(cell string) string {
 	switch {
 	case c.samples == nil:
 		return skipped
 	case c.share() < 1:
 		return fmt.Sprintf("%s in %s s", percent(c.share()), count(c.most(func(r catchUp) float64 { return r.seconds })))
 	}
-	return fmt.Sprintf("%s, %s B", seconds(c.seconds()), count(c.air()))
+	return cell
 }
 
 // meet connects robots 0 and 1 until so many facts have crossed.
@@ -58,29 +66,43 @@ func (k workload) catchUp(seeds int, c sim.Config, limit time.Duration) (catchUp
 	return catchUps{s}, nil
 }
 
+// pairRuns is one workload under each protocol.
+type pairRuns struct{ classic, ours, ideal catchUps }
+
+func (o *options) runPair(radio sim.Radio, k workload) (p pairRuns, err error) {
+	if p.ideal, err = k.catchUp(o.seeds, sim.Config{Radio: radio, Protocol: sim.Ideal}, 24*time.Hour); err != nil {
+		return p, err
+	}
+	limit := max(patience, time.Duration(3*p.ideal.seconds())*time.Second)
+	p.ours, err = k.catchUp(o.seeds, sim.Config{Radio: radio}, limit)
+	if err != nil || o.noClassic {
+		return p, err
+	}
+	// Large stores leave classic blind, and slow to simulate.
+	seeds := o.seeds
+	if k.shared >= 10_000 {
+		seeds = 1
+	}
+	p.classic, err = k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, limit)
+	return p, err
+}
+
+// storeSizes is how many facts a pair shares before it meets.
+func (o *options) storeSizes() []int {
+	if o.quick {
+		return []int{0, 1000, 10_000}
+	}
+	return []int{0, 100, 1000, 10_000, 100_000}
+}
+
 var pairColumns = []string{"Radio", "Workload", "Classic", "Ideal", "tines", "Limit", "Time", "Air"}
 
 func (o *options) addPairRow(t *table, radio sim.Radio, name string, k workload) error {
-	ideal, err := k.catchUp(o.seeds, sim.Config{Radio: radio, Protocol: sim.Ideal}, 24*time.Hour)
+	p, err := o.runPair(radio, k)
 	if err != nil {
 		return err
 	}
-	limit := max(patience, time.Duration(3*ideal.seconds())*time.Second)
-	ours, err := k.catchUp(o.seeds, sim.Config{Radio: radio}, limit)
-	if err != nil {
-		return err
-	}
-	var classic catchUps
-	if !o.noClassic {
-		// Large stores leave classic blind, and slow to simulate.
-		seeds := o.seeds
-		if k.shared >= 10_000 {
-			seeds = 1
-		}
-		if classic, err = k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, limit); err != nil {
-			return err
-		}
-	}
+	classic, ours, ideal := p.classic, p.ours, p.ideal
 	maxSeconds, maxAir := 1.5*ideal.seconds()+2, 1.3*ideal.air()+1000+10*float64(k.observers)
 	done := ours.share() == 1
 	t.add(radio.Name, name, classic.String(), ideal.String(), ours.String(),
@@ -94,12 +116,8 @@ func pairCatchUp(o *options) (*table, error) {
 		"Time and air until the last missing fact arrives. 10 observers with 20 topics each; each side lacks half of the difference. "+
 			"The limit is 1.5 × ideal + 2 s, and 1.3 × ideal + 1,000 B + 10 B an observer. Means of %d seeds (classic from 10,000 shared: one).",
 		o.seeds), pairColumns...)
-	sizes := []int{0, 100, 1000, 10_000, 100_000}
-	if o.quick {
-		sizes = []int{0, 1000, 10_000}
-	}
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
-		for _, shared := range sizes {
+		for _, shared := range o.storeSizes() {
 			for _, differ := range []int{10, 100, 1000} {
 				for _, s := range []spread{newest, scattered} {
 					k := standard(shared, differ, s)
@@ -125,9 +143,7 @@ func untunedPairs(o *options) (*table, error) {
 		{"empty payloads", func(k *workload) { k.payload = 0 }},
 		{"1,024-byte payloads", func(k *workload) { k.payload = wire.MaxPayload }},
 		{"one topic", func(k *workload) { k.topic = func(_, _, _ int) string { return sim.DoorTopic(0, 0) } }},
-		{"every topic different", func(k *workload) {
-			k.topic = func(_, _, rank int) string { return scrambled(rank) }
-		}},
+		{"every topic different", func(k *workload) { k.topic = uniqueTopic }},
 	} {
 		for _, k := range []workload{standard(10_000, 10, newest), standard(10_000, 100, scattered), standard(10_000, 1000, newest)} {
 			change.apply(&k)
@@ -138,6 +154,8 @@ func untunedPairs(o *options) (*table, error) {
 	}
 	return t, nil
 }
+
+func uniqueTopic(_, _, rank int) string { return scrambled(rank) }
 
 // scrambled returns a 12-byte topic that shares little with its neighbours.
 func scrambled(n int) string { return fmt.Sprintf("%012x", uint64(n+1)*0x9e3779b97f4a7c15>>16) }
