@@ -107,15 +107,16 @@ func (c *Config) Validate() error {
 	require(c.MaxBytes == 0 || c.MaxBytes >= 64<<10, "max_bytes", "must be at least 65536")
 	require(c.KeyPath == "" || c.FleetKeys == nil, "fleet_keys", "cannot be given together with key_path")
 	require(c.FleetKeys == nil || len(c.FleetKeys) > 0, "fleet_keys", `is empty; a link without a key needs "open": true`)
+	require(len(c.FleetKeys) <= secure.MaxKeys, "fleet_keys", fmt.Sprintf("has at most %d keys", secure.MaxKeys))
 	require(c.SigningKey == nil || len(c.SigningKey) == ed25519.SeedSize, "signing_key", "must be 64 hex digits")
 	require(len(c.SocketPath) <= maxSocketPath, "socket_path", fmt.Sprintf("a socket's path has at most %d bytes", maxSocketPath))
 	if c.MetricsListen != "" {
-		_, _, err := net.SplitHostPort(c.MetricsListen)
-		require(err == nil, "metrics_listen", `must be like ":9464" or "10.0.0.7:9464"`)
+		_, port, err := net.SplitHostPort(c.MetricsListen)
+		_, portErr := net.LookupPort("tcp", port)
+		require(err == nil && portErr == nil, "metrics_listen", `must be like ":9464" or "10.0.0.7:9464"`)
 	}
-	for i, l := range c.Links {
-		err := l.Validate()
-		require(err == nil, fmt.Sprintf("links[%d]", i), fmt.Sprint(err))
+	if err := links.Validate(c.Links); err != nil && first == nil {
+		first = fmt.Errorf("%w: %w", ErrConfig, err)
 	}
 	for i, r := range c.Signers {
 		key := prefix("signers", i, r.Prefix)

@@ -67,6 +67,7 @@ func TestConfigFaultsAreNamed(t *testing.T) {
 		`{"retention": [{"prefix":""}]}`: "retention[0]: needs",
 		`{"retention": [{"keep": 1}]}`:   "retention[0].prefix: missing",
 		`{"signers": [{"prefix":"t"}]}`:  "signers[0]: lists no keys",
+		`{"metrics_listen": ":99999"}`:   "metrics_listen: must be like",
 		strings.Repeat("[", 1<<20):       "over",
 	} {
 		if _, err := ReadConfig(strings.NewReader(text)); !errors.Is(err, ErrConfig) || !strings.Contains(err.Error(), want) {

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -12,22 +11,50 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tines/tines/client"
 	"github.com/tines/tines/robot"
 )
 
-// MetricsAddr returns where the Prometheus endpoint listens, or "" if it is off.
-func (s *Service) MetricsAddr() string { return s.metrics }
+// metricsState is where the Prometheus endpoint listens, or why it cannot.
+type metricsState struct {
+	addr    string
+	problem *client.Problem
+}
 
-func (s *Service) serveMetrics() error {
-	if s.cfg.MetricsListen == "" {
-		return nil
+// MetricsAddr returns where the Prometheus endpoint listens, or "" while it does not.
+func (s *Service) MetricsAddr() string { return s.metrics.Load().addr }
+
+// serveMetrics starts the endpoint, now or once its address is to be had.
+func (s *Service) serveMetrics() {
+	s.metrics.Store(&metricsState{})
+	if s.cfg.MetricsListen == "" || s.tryMetrics() {
+		return
 	}
+	problem := s.metrics.Load().problem
+	s.opts.Logger.Warn(problem.Text, "code", problem.Code, "next", problem.Next)
+	s.tasks.Go(func() {
+		for started := false; !started; started = s.tryMetrics() {
+			select {
+			case <-time.After(time.Second):
+			case <-s.ctx.Done():
+				return
+			}
+		}
+		s.opts.Logger.Info("problem cleared", "code", problem.Code)
+	})
+}
+
+func (s *Service) tryMetrics() bool {
 	host, port, _ := net.SplitHostPort(s.cfg.MetricsListen)
 	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
-		return fmt.Errorf("metrics_listen: %w", err)
+		s.metrics.Store(&metricsState{problem: &client.Problem{
+			Code: "no_metrics", Text: "metrics are not served: " + err.Error(),
+			Next: `bring up the address, free the port, or correct "metrics_listen"; the service keeps trying`,
+		}})
+		return false
 	}
-	s.metrics = listener.Addr().String()
+	s.metrics.Store(&metricsState{addr: listener.Addr().String()})
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{s}, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	routes := http.NewServeMux()
@@ -42,7 +69,7 @@ func (s *Service) serveMetrics() error {
 			server.Close()
 		}
 	})
-	return nil
+	return true
 }
 
 // collector presents a status as metrics.

@@ -3,6 +3,7 @@ package service_test
 import (
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -272,4 +273,15 @@ func TestARobotWithANewLogHasOneCard(t *testing.T) {
 	if id, err := base.Resolve(t.Context(), "r7"); err == nil {
 		t.Errorf("a former name stands for %v", id)
 	}
+}
+
+func TestMetricsWaitForTheirPort(t *testing.T) {
+	w := newWorld(t)
+	holder := must.Get(net.Listen("tcp", "127.0.0.1:0"))
+	a := w.robot("a")
+	a.cfg.MetricsListen = holder.Addr().String()
+	same(t, "the problem", a.start().status().Problems[0].Code, "no_metrics")
+	holder.Close()
+	w.eventually("the problem clears", func() bool { return len(a.status().Problems) == 0 })
+	same(t, "the address", a.running.MetricsAddr(), a.cfg.MetricsListen)
 }

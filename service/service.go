@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
@@ -51,7 +52,7 @@ type Service struct {
 	wake    signal
 	flushes signal
 	commits committer
-	metrics string // the address of the Prometheus endpoint
+	metrics atomic.Pointer[metricsState]
 	close   func() error
 
 	mu    sync.Mutex
@@ -108,9 +109,7 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 	if err := s.startRobot(key); err != nil {
 		return nil, err
 	}
-	if err := s.serveMetrics(); err != nil {
-		return nil, err
-	}
+	s.serveMetrics()
 	if err := s.serveSocket(); err != nil {
 		return nil, err
 	}

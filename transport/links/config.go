@@ -1,11 +1,14 @@
 package links
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/ble"
+	"github.com/tines/tines/transport/internal/hostport"
 	"github.com/tines/tines/transport/serial"
 	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
@@ -84,4 +87,21 @@ func (c Config) filter() transport.Filter {
 		filter.Prefixes = append(filter.Prefixes, []byte(prefix))
 	}
 	return filter
+}
+
+// listensAt returns the port that the link takes for itself, which is 0 if none.
+func (c Config) listensAt() (network string, at netip.AddrPort) {
+	if c.UDP != nil {
+		network = "udp"
+		at, _ = hostport.Local(cmp.Or(c.UDP.Listen, fmt.Sprint(":", udp.DefaultPort)))
+	}
+	return network, at
+}
+
+// clashes says whether two links need the same port, so that one could never start.
+func (c Config) clashes(other Config) bool {
+	network, a := c.listensAt()
+	otherNetwork, b := other.listensAt()
+	overlap := a.Addr() == b.Addr() || a.Addr().IsUnspecified() || b.Addr().IsUnspecified()
+	return network == otherNetwork && a.Port() != 0 && a.Port() == b.Port() && overlap
 }

@@ -3,8 +3,6 @@ package links_test
 import (
 	"flag"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -32,10 +30,7 @@ func radio(modem *ptyradio.Modem) links.Config {
 
 func TestRealDaemons(t *testing.T) {
 	daemontest.Patience += time.Duration(*crowd**crowd*10_000 / *airRate) * time.Second
-	binary := filepath.Join(t.TempDir(), "tines")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/tines").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	binary := daemontest.Build(t)
 	for name, test := range map[string]func(daemontest.Fleet, *ptyradio.Air){
 		"robots share a channel":  robotsShareAChannel,
 		"a radio backs up a wire": radioBacksUpUDP,

@@ -38,6 +38,22 @@ func TestBadLinksNameTheKey(t *testing.T) {
 	}
 }
 
+func TestLinksCannotShareAPort(t *testing.T) {
+	for listens, clash := range map[[2]string]bool{
+		{"", ""}:                       true,
+		{"10.0.0.1:7146", ""}:          true,
+		{"localhost:1", "127.0.0.1:1"}: true,
+		{"10.0.0.1:1", "10.0.0.2:1"}:   false,
+		{":1", ":2"}:                   false,
+		{":0", ":0"}:                   false,
+	} {
+		err := Validate([]Config{{UDP: &udp.Config{Listen: listens[0]}}, {UDP: &udp.Config{Listen: listens[1]}}})
+		if (err != nil) != clash {
+			t.Errorf("%q: got %v", listens, err)
+		}
+	}
+}
+
 func TestALinkHasOneKind(t *testing.T) {
 	for _, c := range []Config{{}, {UDP: &udp.Config{}, BLE: &ble.Config{}}} {
 		if c.Validate() == nil {

@@ -1,6 +1,13 @@
-// Package mux joins several links into one, on which a peer that is reachable
-// several ways is one peer. The fastest path carries its frames, and when that
-// is lost the next takes over.
+// Package mux joins several links into one.
+//
+// The node's contacts are lanes. Each peer has a main lane, on which either end
+// sends by its own best path. When that path is lost, the next takes over.
+//
+// If the best path has a filter, another may pass what it holds back. Each such
+// path gets a side lane, which the node sees as a further contact with the same
+// peer. The two ends need not have the same filters, so a side lane has an owner:
+// the end that needs it opens it, sends facts on it and closes it. The other end
+// only answers, by the path on which it hears the lane.
 package mux
 
 import (
@@ -37,16 +44,18 @@ type Mux struct {
 
 	byPlace    map[place]*peer
 	byID       map[wire.NodeID]*peer
-	byHandle   map[transport.Addr]*peer
+	byHandle   map[transport.Addr]*lane
 	lastHandle transport.Addr
 	events     events.Queue
+
+	sending, received []byte // a side lane's frames
 }
 
-// New takes over links that have not been polled yet.
+// New takes over up to MaxMembers links that have not been polled yet.
 func New(host transport.Host, members ...Member) *Mux {
 	return &Mux{
 		host: host, members: members,
-		byPlace: map[place]*peer{}, byID: map[wire.NodeID]*peer{}, byHandle: map[transport.Addr]*peer{},
+		byPlace: map[place]*peer{}, byID: map[wire.NodeID]*peer{}, byHandle: map[transport.Addr]*lane{},
 	}
 }
 
@@ -88,65 +97,85 @@ func (m *Mux) handle(at place, event transport.Event) {
 				m.join(frame.From, at)
 			}
 		}
-		from := Nobody
-		if p := m.byPlace[at]; p != nil && p.id != m.host.ID {
-			from = p.handle
+		switch p := m.byPlace[at]; {
+		case p == nil || p.id == m.host.ID:
+			m.events.Push(transport.Frame, Nobody, event.Frame)
+		case isOfSideLane(event.Frame):
+			m.hearSideLane(p, at, event.Frame)
+		default:
+			m.events.Push(transport.Frame, p.lane(mainLane).handle, event.Frame)
 		}
-		m.events.Push(transport.Frame, from, event.Frame)
 	}
 }
 
-// Send uses the peer's best path.
+// Send uses the lane's path.
 func (m *Mux) Send(to transport.Addr, frame []byte) error {
-	p := m.byHandle[to]
-	if p == nil {
+	l := m.byHandle[to]
+	if l == nil {
 		return transport.ErrUnreachable
 	}
-	return m.members[p.best().member].Link.Send(p.best().addr, frame)
+	if m.hasNews() {
+		return transport.ErrBusy
+	}
+	if l.id != mainLane {
+		if len(frame) < wire.HeaderLen {
+			return errors.New("mux: not a frame")
+		}
+		frame = m.wrap(l.id, frame)
+	}
+	return m.members[l.member].Link.Send(l.addr, frame)
 }
 
-// Ready asks the link of the peer's best path.
+// Ready asks the link of the lane's path.
 func (m *Mux) Ready(to transport.Addr) bool {
-	p := m.byHandle[to]
-	return p == nil || transport.Ready(m.members[p.best().member].Link, p.best().addr)
+	l := m.byHandle[to]
+	return l == nil || !m.hasNews() && transport.Ready(m.members[l.member].Link, l.addr)
 }
 
-// MTU is that of the peer's best path.
+// hasNews says whether the node has events to poll. Until it has, it may not know that
+// a lane has moved, and would choose its frames by the old link's filter.
+func (m *Mux) hasNews() bool { return !m.events.Empty() }
+
+// MTU is that of the lane's path, less what a side lane adds.
 func (m *Mux) MTU(to transport.Addr) int {
-	p := m.byHandle[to]
-	if p == nil {
+	l := m.byHandle[to]
+	if l == nil {
 		return wire.MaxFrame
 	}
-	return m.members[p.best().member].Link.MTU(p.best().addr)
+	mtu := m.members[l.member].Link.MTU(l.addr)
+	if l.id != mainLane {
+		mtu -= laneOverhead
+	}
+	return mtu
 }
 
-// Profile is that of the peer's best path, with its link's filter.
+// Profile is that of the lane's path, with its link's filter.
 func (m *Mux) Profile(to transport.Addr) transport.Profile {
-	if p := m.byHandle[to]; p != nil {
-		return p.best().profile
+	if l := m.byHandle[to]; l != nil {
+		return l.profile
 	}
 	return transport.Profile{}
 }
 
 // Identify returns a peer's id.
 func (m *Mux) Identify(addr transport.Addr) (wire.NodeID, bool) {
-	if p := m.byHandle[addr]; p != nil {
-		return p.id, true
+	if l := m.byHandle[addr]; l != nil {
+		return l.peer.id, true
 	}
 	return wire.NodeID{}, false
 }
 
-// Via returns the name of the link that carries a peer, or "" if none does.
+// Via returns the name of the link that carries a contact, or "" if none does.
 func (m *Mux) Via(addr transport.Addr) string {
-	if p := m.byHandle[addr]; p != nil {
-		return m.members[p.best().member].Name
+	if l := m.byHandle[addr]; l != nil {
+		return m.members[l.member].Name
 	}
 	return ""
 }
 
 // NextPoll says when the first link is due.
 func (m *Mux) NextPoll() wire.Tick {
-	if !m.events.Empty() {
+	if m.hasNews() {
 		return 0
 	}
 	due := wire.Never

@@ -96,3 +96,57 @@ func TestWhoAFrameIsFrom(t *testing.T) {
 		t.Fatalf("a frame from a new address made %v a peer", id)
 	}
 }
+
+func TestCovers(t *testing.T) {
+	topics := func(prefixes ...string) (f transport.Filter) {
+		for _, prefix := range prefixes {
+			f.Prefixes = append(f.Prefixes, []byte(prefix))
+		}
+		return f
+	}
+	for _, pair := range [][2]transport.Filter{
+		{{}, topics("a/")},
+		{topics("a/"), topics("a/b")},
+		{topics("a/", "b/"), topics("b/")},
+		{{MaxPayload: 200}, {MaxPayload: 100}},
+		{{}, {MaxPayload: 100}},
+		{topics(""), {LatestOnly: true}},
+	} {
+		if wide, narrow := pair[0], pair[1]; !covers(wide, narrow) || covers(narrow, wide) || !covers(narrow, narrow) {
+			t.Errorf("%+v should be wider than %+v", wide, narrow)
+		}
+	}
+}
+
+func TestASideLaneLastsWhileItsOwnerNeedsIt(t *testing.T) {
+	d := transporttest.NewDriver(t)
+	n, a, b := newNets(d), d.Add(wire.NodeID{1}), d.Add(wire.NodeID{2})
+	owner, other := n.attach(a, 1), n.attach(b, 2)
+	owner.members[1].Filter = transport.Filter{MaxPayload: 100} // the slow link passes larger ones
+	n.fast.TellBoth(transport.Contact, 1, 2)
+	d.For(10)
+	n.slow.TellBoth(transport.Contact, 1, 2)
+	d.For(10)
+	if len(a.Peers()) != 2 || len(b.Peers()) != 1 {
+		t.Fatalf("contacts %v and %v", a.Peers(), b.Peers())
+	}
+	d.Cross(a, b, a.Frame(1, owner.MTU(a.Peers()[1])))
+	d.Cross(b, a, b.Frame(2, 0))
+	answering := b.Peers()[1]
+	if len(n.fast.Sent) > 0 || a.Events[len(a.Events)-1].Addr != a.Peers()[1] || !covers(passNothing, other.Profile(answering).Filter) {
+		t.Fatalf("the side lane is not apart from the main one: %v", a.Events)
+	}
+
+	// The slow link becomes the owner's main one. Its first word of that is lost.
+	n.slow.Tamper = func(memnet.Packet) []memnet.Packet { return nil }
+	n.fast.Tell(1, transport.Lost, 2)
+	d.For(10)
+	n.slow.Tamper = nil
+	if err := other.Send(answering, b.Frame(3, 0)); err != nil {
+		t.Fatal(err)
+	}
+	d.For(20)
+	if len(a.Peers()) != 1 || len(b.Peers()) != 1 || a.Got(b.Frame(3, 0)) > 0 {
+		t.Fatalf("contacts %v and %v", a.Peers(), b.Peers())
+	}
+}

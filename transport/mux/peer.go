@@ -14,34 +14,50 @@ type place struct {
 	addr   transport.Addr
 }
 
+// nowhere is on no link.
+var nowhere = place{member: -1}
+
 type path struct {
 	place
 	profile transport.Profile
 }
 
 func (p path) filtered() int {
-	if f := p.profile.Filter; len(f.Prefixes) > 0 || f.MaxPayload > 0 || f.LatestOnly {
-		return 1
+	if covers(p.profile.Filter, transport.Filter{}) {
+		return 0
 	}
-	return 0
+	return 1
 }
 
-// comparePaths puts the fastest first, but a filtered path after every other:
-// while it carries a peer, what its filter holds back would not cross at all.
+// comparePaths puts the fastest first, but a filtered path after every other, so
+// that one path carries everything if one can.
 func comparePaths(a, b path) int {
 	return cmp.Or(a.filtered()-b.filtered(), cmp.Compare(b.profile.Rate, a.profile.Rate))
 }
 
 type peer struct {
-	id     wire.NodeID
-	handle transport.Addr
-	paths  []path // best first
+	id    wire.NodeID
+	paths []path // best first
+	lanes []*lane
 }
 
-func (p *peer) best() *path { return &p.paths[0] }
+// rank returns the index of the path at a place, or -1.
+func (p *peer) rank(at place) int {
+	return slices.IndexFunc(p.paths, func(on path) bool { return on.place == at })
+}
 
 func (p *peer) remove(at place) {
-	p.paths = slices.DeleteFunc(p.paths, func(other path) bool { return other.place == at })
+	p.paths = slices.DeleteFunc(p.paths, func(on path) bool { return on.place == at })
+}
+
+// pathsToUse returns the best path, and each other that passes something which no better one does.
+func (p *peer) pathsToUse() (used []path) {
+	for _, next := range p.paths {
+		if !slices.ContainsFunc(used, func(better path) bool { return covers(better.profile.Filter, next.profile.Filter) }) {
+			used = append(used, next)
+		}
+	}
+	return used
 }
 
 // join adds a path, or renews one. It goes ahead of its equals, since a peer
@@ -52,9 +68,8 @@ func (m *Mux) join(id wire.NodeID, at place) {
 	}
 	p := m.byID[id]
 	if p == nil {
-		m.lastHandle++
-		p = &peer{id: id, handle: m.lastHandle}
-		m.byID[id], m.byHandle[p.handle] = p, p
+		p = &peer{id: id}
+		m.byID[id] = p
 	}
 	member := &m.members[at.member]
 	joined := path{at, member.Link.Profile(at.addr)}
@@ -64,9 +79,7 @@ func (m *Mux) join(id wire.NodeID, at place) {
 	p.remove(at)
 	rank, _ := slices.BinarySearchFunc(p.paths, joined, comparePaths)
 	p.paths = slices.Insert(p.paths, rank, joined)
-	if rank == 0 {
-		m.tell(transport.Contact, p)
-	}
+	m.plan(p, at)
 }
 
 func (m *Mux) leave(at place) {
@@ -74,21 +87,42 @@ func (m *Mux) leave(at place) {
 	if p == nil {
 		return
 	}
-	carried := p.best().place == at
 	delete(m.byPlace, at)
 	p.remove(at)
 	if len(p.paths) == 0 {
 		delete(m.byID, p.id)
-		delete(m.byHandle, p.handle)
-		m.tell(transport.Lost, p)
-	} else if carried {
-		m.tell(transport.Contact, p)
 	}
+	m.plan(p, nowhere)
 }
 
-// tell passes an event to the node. One with our own id is no peer.
-func (m *Mux) tell(kind transport.EventKind, p *peer) {
-	if p.id != m.host.ID {
-		m.events.Push(kind, p.handle, nil)
+// plan fits a peer's lanes to its paths, and restarts its own on a path that was renewed.
+func (m *Mux) plan(p *peer, renewed place) {
+	if p.id == m.host.ID {
+		return // a twin is no peer
+	}
+	// Two of the peer's links may reach one of ours. That link then reports a change
+	// of path whenever their frames alternate, and the main lane would get nowhere.
+	hasSeveral := slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.id.isTheirs() })
+
+	var planned []laneID
+	for i, on := range p.pathsToUse() {
+		id, restart := laneID(on.member), on.place == renewed
+		if i == 0 {
+			id, restart = mainLane, restart && !hasSeveral
+		}
+		planned = append(planned, id)
+		if l := p.lane(id); l == nil || l.place != on.place || restart {
+			m.route(p, id, on)
+		}
+	}
+	for _, l := range slices.Clone(p.lanes) {
+		switch {
+		case slices.Contains(planned, l.id):
+		case p.rank(l.place) < 0:
+			m.closeLane(l)
+		case !l.id.isTheirs():
+			m.sayClosed(l.id, l.place)
+			m.closeLane(l)
+		}
 	}
 }

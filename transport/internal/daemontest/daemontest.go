@@ -41,6 +41,16 @@ type Daemon struct {
 
 var fleetKey = secure.NewKey()
 
+// Build builds the command, and returns its path.
+func Build(t *testing.T) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "tines")
+	if out, err := exec.Command("go", "build", "-o", binary, "github.com/tines/tines/cmd/tines").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return binary
+}
+
 // Until waits for done to say so.
 func Until(t *testing.T, what string, done func() bool) {
 	t.Helper()
