@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"slices"
 	"sync"
@@ -23,7 +22,6 @@ import (
 
 const (
 	reopenEvery = 500 * time.Millisecond
-	dialTimeout = 5 * time.Second
 	// noiseLimit is how many bytes in a row may hold no packet before Health says so.
 	noiseLimit = 2 * wire.MaxFrame
 )
@@ -36,7 +34,8 @@ type modem struct {
 
 	fault   atomic.Pointer[error] // why the device is not open
 	noise   atomic.Int64          // bytes since the last good packet
-	stalled bool                  // the device was not taking bytes at the last Transmit
+	stalled atomic.Bool           // the device was not taking bytes at the last Transmit
+	missed  atomic.Bool           // packets were dropped while it was away, and it is back
 }
 
 func newModem(config Config, wake func()) *modem {
@@ -45,9 +44,11 @@ func newModem(config Config, wake func()) *modem {
 }
 
 func (m *modem) Transmit(packet []byte) {
-	m.stalled = len(m.out) == cap(m.out)
-	if !m.stalled {
-		m.out <- kiss.Append(nil, packet)
+	select {
+	case m.out <- kiss.Append(nil, packet):
+		m.stalled.Store(false)
+	default:
+		m.stalled.Store(true)
 	}
 }
 
@@ -64,27 +65,34 @@ func (m *modem) run(ctx context.Context) {
 	for {
 		device, err := m.open(ctx)
 		if err == nil {
-			m.fault.Store(nil)
+			m.reset()
 			err = m.serve(ctx, device)
 		}
 		m.fault.Store(&err)
-		// Drop what is sent meanwhile, so that it does not go out in a heap later.
-		for retry := time.After(reopenEvery); retry != nil; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-m.out:
-			case <-retry:
-				retry = nil
-			}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reopenEvery):
 		}
 	}
+}
+
+// reset starts afresh on a device that has just opened. What was sent without one is
+// dropped, so that it does not go out in a heap.
+func (m *modem) reset() {
+	for range len(m.out) {
+		<-m.out
+		m.missed.Store(true)
+	}
+	m.stalled.Store(false)
+	m.fault.Store(nil)
+	m.wake()
 }
 
 func (m *modem) open(ctx context.Context) (io.ReadWriteCloser, error) {
 	network, address := m.config.endpoint()
 	if network != "" {
-		return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+		return dial(ctx, network, address)
 	}
 	return port.Open(address, &port.Mode{BaudRate: cmp.Or(m.config.Baud, defaultBaud)})
 }
@@ -145,7 +153,11 @@ func (m *modem) health() []transport.Problem {
 	}
 	if fault := m.fault.Load(); fault != nil {
 		portErr, isPort := errors.AsType[*port.PortError](*fault)
+		network, _ := m.config.endpoint()
 		switch {
+		case network == "tcp":
+			return problem("no_device", "the modem's host cannot be reached: "+(*fault).Error(),
+				`check its power and network, that its KISS server runs, and "device"; the link reconnects by itself`)
 		case errors.Is(*fault, os.ErrPermission) || isPort && portErr.Code() == port.PermissionDenied:
 			return problem("no_permission", "permission denied", "add the service's user to the device's group, usually dialout, and restart it")
 		case isPort && portErr.Code() == port.PortBusy:
@@ -153,7 +165,7 @@ func (m *modem) health() []transport.Problem {
 		}
 		return problem("no_device", (*fault).Error(), `plug in or start the modem, or correct "device"; the link reopens it by itself`)
 	}
-	if m.stalled {
+	if m.stalled.Load() {
 		return problem("device_stalled", "it is not taking bytes", `check the modem's power and cable, and "baud"`)
 	}
 	if m.noise.Load() > noiseLimit {

@@ -26,11 +26,25 @@ func Open(host transport.Host, config Config) (*Link, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
+	l, ctx := newLink(host, config)
+	l.workers.Go(func() { l.modem.run(ctx) })
+	return l, nil
+}
+
+// newLink also returns the context that ends when the link is closed.
+func newLink(host transport.Host, config Config) (*Link, context.Context) {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Link{modem: newModem(config, host.Wake), cancel: cancel}
 	l.Station = station.New(host, l.modem, station.Config{Radio: config.Radio(), MaxNeighbours: maxNeighbours, Seed: rand.Uint64()})
-	l.workers.Go(func() { l.modem.run(ctx) })
-	return l, nil
+	return l, ctx
+}
+
+// Poll returns the station's next event.
+func (l *Link) Poll() (transport.Event, bool) {
+	if l.modem.missed.Swap(false) {
+		l.Announce() // the others may have given us up, and the next beacon may be minutes away
+	}
+	return l.Station.Poll()
 }
 
 // Health lists the device's problems and the station's.

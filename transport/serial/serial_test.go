@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/sim/channel"
 	"github.com/tines/tines/transport/internal/ptyradio"
 	"github.com/tines/tines/transport/secure"
@@ -73,6 +74,18 @@ func TestRecoversFromNoiseAndUnplugging(t *testing.T) {
 	d.Cross(b, a, b.Frame(2, 200))
 	d.Cross(a, b, a.Frame(3, 200))
 	health()
+}
+
+func TestAModemThatReturnsSendsABeaconAtOnce(t *testing.T) {
+	d, modem := transporttest.NewDriver(t), newAir(t).Attach()
+	a := d.Add(wire.NodeID{1})
+	// At this duty cycle, beacons are most of a minute apart.
+	link, err := Open(a.Host, Config{Device: modem.Path, AirRate: 2000, LatencyMS: 5, DutyCyclePercent: 0.15})
+	testenv.Check(t, err)
+	a.Transport = link
+	d.Until("the first beacon to be missed", func() bool { return len(link.modem.out) > 0 })
+	modem.Plug()
+	d.Until("the next", func() bool { return modem.Stats().Air > 0 })
 }
 
 func TestModemsOnSockets(t *testing.T) {

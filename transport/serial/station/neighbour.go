@@ -47,6 +47,9 @@ func (s *Station) interval() wire.Tick {
 	return max(airtime*wire.Tick(len(s.neighbours)+1)*1000/beaconShare, 4*s.budget.timeToEarn(airtime), minInterval)
 }
 
+// Announce sends a beacon in the station's next turn.
+func (s *Station) Announce() { s.beaconAt, s.due = 0, 0 }
+
 func (s *Station) sendBeacon(now wire.Tick) {
 	interval, pace := s.interval(), uint8(1)
 	for intervalOf(pace) < interval && pace < maxPace {
