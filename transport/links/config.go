@@ -10,6 +10,7 @@ import (
 	"github.com/tines/tines/transport/ble"
 	"github.com/tines/tines/transport/internal/hostport"
 	"github.com/tines/tines/transport/serial"
+	"github.com/tines/tines/transport/tcp"
 	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
 )
@@ -22,6 +23,7 @@ import (
 type Config struct {
 	// Exactly one of these is set, and gives the link its kind.
 	UDP    *udp.Config    `json:"-"`
+	TCP    *tcp.Config    `json:"-"`
 	Serial *serial.Config `json:"-"`
 	BLE    *ble.Config    `json:"-"`
 
@@ -56,10 +58,11 @@ func appendKind[S settings, L transport.Link](kinds []kind, name string, s *S, o
 
 func (c Config) kind() (kind, error) {
 	kinds := appendKind(nil, "udp", c.UDP, udp.Open)
+	kinds = appendKind(kinds, "tcp", c.TCP, tcp.Open)
 	kinds = appendKind(kinds, "serial", c.Serial, serial.Open)
 	kinds = appendKind(kinds, "ble", c.BLE, ble.Open)
 	if len(kinds) != 1 {
-		return kind{}, errors.New("kind: exactly one of UDP, Serial and BLE must be set")
+		return kind{}, errors.New("kind: exactly one of UDP, TCP, Serial and BLE must be set")
 	}
 	return kinds[0], nil
 }
@@ -91,7 +94,11 @@ func (c Config) filter() transport.Filter {
 
 // listensAt returns the port that the link takes for itself, which is 0 if none.
 func (c Config) listensAt() (network string, at netip.AddrPort) {
-	if c.UDP != nil {
+	switch {
+	case c.TCP != nil:
+		network = "tcp"
+		at, _ = hostport.Local(c.TCP.Listen)
+	case c.UDP != nil:
 		network = "udp"
 		at, _ = hostport.Local(cmp.Or(c.UDP.Listen, fmt.Sprint(":", udp.DefaultPort)))
 	}

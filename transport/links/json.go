@@ -48,12 +48,14 @@ func (c *Config) UnmarshalJSON(text []byte) error {
 	switch link.Kind {
 	case "udp":
 		return decode(text, c, &c.UDP)
+	case "tcp":
+		return decode(text, c, &c.TCP)
 	case "serial":
 		return decode(text, c, &c.Serial)
 	case "ble":
 		return decode(text, c, &c.BLE)
 	}
-	return keyError(text, "kind", fmt.Errorf(`%.64q is not "udp", "serial" or "ble"`, link.Kind))
+	return keyError(text, "kind", fmt.Errorf(`%.64q is not "udp", "tcp", "serial" or "ble"`, link.Kind))
 }
 
 // decode fills in c, and then own, which is the field of c for the link's kind.

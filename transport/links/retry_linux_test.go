@@ -9,6 +9,7 @@ import (
 	"github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/tcp"
 	"github.com/tines/tines/transport/udp"
 )
 
@@ -19,6 +20,7 @@ func TestALinkThatCannotStartIsRetried(t *testing.T) {
 		waits, caller links.Config
 	}{
 		"udp": {"udp", links.Config{UDP: &udp.Config{Listen: "10.9.0.1:7000", Discover: new(false)}}, links.Config{UDP: &udp.Config{Peers: []string{"10.9.0.1:7000"}}}},
+		"tcp": {"tcp", links.Config{TCP: &tcp.Config{Listen: "10.9.0.1:7000"}}, links.Config{TCP: &tcp.Config{Peers: []string{"10.9.0.1:7000"}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

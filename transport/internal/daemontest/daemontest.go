@@ -16,6 +16,7 @@ import (
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/testenv"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
@@ -26,23 +27,25 @@ var Patience = 45 * time.Second
 
 // Fleet starts daemons that share a key.
 type Fleet struct {
-	T      *testing.T
+	T      testing.TB
 	Binary string
 	// User, if set, is who they run as.
-	User *syscall.Credential
+	User       *syscall.Credential
+	Priorities []robot.PriorityRule
 }
 
 // Daemon is a running service.
 type Daemon struct {
 	*client.Client
-	ID wire.NodeID
-	t  *testing.T
+	ID      wire.NodeID
+	Process *os.Process
+	t       testing.TB
 }
 
 var fleetKey = secure.NewKey()
 
 // Build builds the command, and returns its path.
-func Build(t *testing.T) string {
+func Build(t testing.TB) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "tines")
 	if out, err := exec.Command("go", "build", "-o", binary, "github.com/tines/tines/cmd/tines").CombinedOutput(); err != nil {
@@ -52,7 +55,7 @@ func Build(t *testing.T) string {
 }
 
 // Until waits for done to say so.
-func Until(t *testing.T, what string, done func() bool) {
+func Until(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	start := time.Now()
 	for ; !done(); time.Sleep(50 * time.Millisecond) {
@@ -65,7 +68,7 @@ func Until(t *testing.T, what string, done func() bool) {
 
 // Spawn starts a process, and returns how to end it before the test does. Its
 // output is shown if the test fails.
-func Spawn(t *testing.T, command *exec.Cmd) (stop func(syscall.Signal)) {
+func Spawn(t testing.TB, command *exec.Cmd) (stop func(syscall.Signal)) {
 	t.Helper()
 	var output bytes.Buffer
 	command.Stdout, command.Stderr = &output, &output
@@ -94,11 +97,11 @@ func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
 		testenv.Check(t, os.Chown(dir, int(f.User.Uid), int(f.User.Gid)))
 	}
 	socket, file := filepath.Join(dir, "sock"), filepath.Join(dir, "config.json")
-	d := &Daemon{client.New(socket), wire.NodeID{number}, t}
+	d := &Daemon{Client: client.New(socket), ID: wire.NodeID{number}, t: t}
 	t.Cleanup(func() { d.Close() })
 	config, err := json.Marshal(map[string]any{
 		"node_id": d.ID, "name": fmt.Sprint("robot", number), "log_path": filepath.Join(dir, "log"), "socket_path": socket,
-		"fleet_keys": []secure.Key{fleetKey}, "links": on,
+		"fleet_keys": []secure.Key{fleetKey}, "links": on, "priorities": f.Priorities,
 	})
 	testenv.Check(t, err)
 	testenv.Check(t, os.WriteFile(file, config, 0o600))
@@ -108,6 +111,7 @@ func (f Fleet) Start(number byte, on ...links.Config) *Daemon {
 	command := exec.Command(f.Binary, "serve", "--config", file)
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: f.User}
 	Spawn(t, command)
+	d.Process = command.Process
 	Until(t, "the service to answer", func() bool { _, err := d.Status(t.Context()); return err == nil })
 	return d
 }

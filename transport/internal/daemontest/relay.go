@@ -12,7 +12,7 @@ import (
 )
 
 // Relay joins two UDP links that both list it, until it is cut.
-func Relay(t *testing.T, cut *atomic.Bool) links.Config {
+func Relay(t testing.TB, cut *atomic.Bool) links.Config {
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	testenv.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
