@@ -77,13 +77,13 @@ func (n *Node) BeliefPart(now Tick, prefix, from []byte, policy Policy) (best Fa
 	if stock, ok := policy.(StockPolicy); from == nil && ok && stock == LatestWins && n.youngestUnder(now, prefix) {
 		return n.chooser.best, true, nil
 	}
-	topic := l.TopicFrom(prefix, from)
+	topic := l.Index.TopicFrom(prefix, from)
 	for i := 0; i < beliefPart && topic != 0; i++ {
 		n.foldTopic(now, topic, &n.chooser, latestOnly)
-		topic = l.NextTopic(prefix, topic)
+		topic = l.Index.NextTopic(prefix, topic)
 	}
 	if topic != 0 {
-		next = l.Topic(topic).Name
+		next = l.Index.Topic(topic).Name
 	}
 	best, found = n.chosen()
 	return best, found, next
@@ -123,10 +123,10 @@ func (n *Node) fold(now Tick, prefix []byte, f Folder, in scope) {
 	n.advance(now)
 	l := n.ledger
 	if in&exactTopic != 0 {
-		n.foldTopic(now, l.FindTopic(prefix), f, in)
+		n.foldTopic(now, l.Index.FindTopic(prefix), f, in)
 		return
 	}
-	for topic := l.NextTopic(prefix, 0); topic != 0; topic = l.NextTopic(prefix, topic) {
+	for topic := l.Index.NextTopic(prefix, 0); topic != 0; topic = l.Index.NextTopic(prefix, topic) {
 		n.foldTopic(now, topic, f, in)
 	}
 }
@@ -136,17 +136,17 @@ func (n *Node) foldTopic(now Tick, topic ledger.Slot, f Folder, in scope) {
 		return
 	}
 	l := n.ledger
-	t := l.Topic(topic)
-	if only := l.OnlySeries(t); only != 0 && t.Mail == 0 && in&latestOnly != 0 {
+	t := l.Index.Topic(topic)
+	if only := l.Index.OnlySeries(t); only != 0 && t.Mail == 0 && in&latestOnly != 0 {
 		if n.load(now, only) {
 			f.Step(&n.candidate)
 		}
 		return
 	}
 	for _, tree := range [...]table.Tree{t.Facts.Tree, t.Mail} {
-		for latest := l.NextSeries(tree, 0); latest != 0; latest = l.NextSeries(tree, latest) {
-			for s := latest; s != 0; s = l.Earlier(tree, s) {
-				outdone := in&latestOnly != 0 && l.At(s).Letter == 0 && !l.At(s).Latest
+		for latest := l.Index.NextSeries(tree, 0); latest != 0; latest = l.Index.NextSeries(tree, latest) {
+			for s := latest; s != 0; s = l.Index.Earlier(tree, s) {
+				outdone := in&latestOnly != 0 && l.Index.At(s).Message == 0 && !l.Index.At(s).Latest
 				if !outdone && n.load(now, s) {
 					f.Step(&n.candidate)
 				}

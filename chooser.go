@@ -16,7 +16,7 @@ type chooser struct {
 func (c *chooser) Step(f *Fact) {
 	if !c.found || c.policy.Prefer(c.ledger.ID, f, &c.best) {
 		c.best, c.found = *f, true
-		c.best.Observation = *c.ledger.Spare.Set(&f.Observation)
+		c.best.Observation = *c.ledger.Copy(&f.Observation)
 	}
 }
 
@@ -32,12 +32,12 @@ func (n *Node) youngestUnder(now Tick, prefix []byte) bool {
 	n.advance(now)
 	l := n.ledger
 	for i, topic := 0, ledger.Slot(0); i <= fewTopics; i++ {
-		if topic = l.NextTopic(prefix, topic); topic == 0 {
+		if topic = l.Index.NextTopic(prefix, topic); topic == 0 {
 			return false
 		}
 	}
 	n.recent = recent{node: n, now: now, prefix: prefix}
-	l.YoungestFirst(n.recent.Visit)
+	l.Index.YoungestFirst(n.recent.Visit)
 	return n.recent.settled
 }
 
@@ -53,13 +53,13 @@ type recent struct {
 // Visit is the index.Visitor.
 func (c *recent) Visit(s ledger.Slot) bool {
 	n, l := c.node, c.node.ledger
-	e := l.At(s)
-	c.settled = n.chooser.found && l.Age(c.now, e) > n.chooser.best.likelyAge
+	e := l.Index.At(s)
+	c.settled = n.chooser.found && l.Ages.Of(c.now, e) > n.chooser.best.likelyAge
 	if c.settled {
 		return false
 	}
-	if e.Topic != 0 && index.HasPrefix(l.Topic(e.Topic).Name, c.prefix) {
-		if (e.Latest || e.Letter != 0 && l.LatestMail(s)) && n.load(c.now, s) {
+	if e.Topic != 0 && index.HasPrefix(l.Index.Topic(e.Topic).Name, c.prefix) {
+		if (e.Latest || e.Message != 0 && l.Index.LatestMail(s)) && n.load(c.now, s) {
 			n.chooser.Step(&n.candidate)
 		}
 	}

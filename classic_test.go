@@ -149,7 +149,7 @@ func TestSlowFragmentsStillJoin(t *testing.T) {
 	data := o.Append(nil)
 	for i := range 11 {
 		r.now += 4000
-		r.hear(2, wire.Frame{Tag: wire.TagFrag, Frag: wire.Frag{ID: o.ID(), Index: uint8(i), Count: 11, Data: classic.Fragment(data, 100, i)}}, 0)
+		r.hear(2, wire.Frame{Tag: wire.TagFrag, Frag: wire.Frag{ID: o.ID(), Index: uint8(i), Count: 11, Data: data[100*i : min(100*i+100, len(data))]}}, 0)
 	}
 	equal(t, r.Has(o.ID()), true)
 }

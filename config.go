@@ -1,17 +1,7 @@
 package tines
 
 import (
-	"cmp"
-	"math"
-	"math/rand/v2"
 	"time"
-
-	"github.com/tines/tines/internal/exchange"
-	"github.com/tines/tines/internal/index"
-	"github.com/tines/tines/internal/ledger"
-	"github.com/tines/tines/internal/packet"
-	"github.com/tines/tines/internal/table"
-	"github.com/tines/tines/wire"
 )
 
 // DefaultCopies is the copy budget of mail that names none.
@@ -30,7 +20,7 @@ type Config struct {
 
 	// Classic makes the node behave as the Rust original does, with Bloom summaries
 	// and a blind chain of custody. It is the benchmarks' baseline: any node talks
-	// to classic peers without it.
+	// to classic peers without it, unless it was built with the tag noclassic.
 	Classic bool
 	// Copies is the default copy budget of mail: 1 is a chain, and Flood is unlimited.
 	Copies uint8
@@ -79,14 +69,33 @@ type Config struct {
 	MaxFrame int
 }
 
-type (
-	// Priority ranks the topics under a prefix.
-	Priority = ledger.Priority
-	// Retention says what to keep of each topic under a prefix.
-	Retention = ledger.Retention
-	// TrimPolicy says what to keep of everything.
-	TrimPolicy = ledger.TrimPolicy
-)
+// Priority ranks the topics under a prefix. Higher levels are sent first, and
+// the default is 0.
+type Priority struct {
+	Prefix []byte
+	Level  int8
+}
+
+// Retention says what to keep of each topic under a prefix. A zero sets no limit.
+type Retention struct {
+	Prefix []byte
+	// Keep counts facts per topic, and KeepPerObserver per topic and observer.
+	Keep, KeepPerObserver int
+	MaxAge                time.Duration
+	// KeepAll spares history from eviction when the store is at its bound.
+	KeepAll bool
+}
+
+// TrimPolicy says what to keep of everything. A zero sets no limit. The limits
+// apply in this order, and never to mail that is still needed.
+type TrimPolicy struct {
+	// KeepPerObserver counts facts per topic and observer, so that a chatty robot
+	// cannot erase a quiet one's value.
+	KeepPerObserver int
+	KeepPerTopic    int
+	MaxAge          time.Duration
+	MaxCount        int
+}
 
 // Trust decides who may write what. Its methods must not call the node.
 type Trust interface {
@@ -105,58 +114,4 @@ type Trust interface {
 type Auditor interface {
 	Trimmed(topic []byte)
 	Refused(topic []byte)
-}
-
-// sizing picks table sizes to suit the store.
-type sizing struct{ capacity int }
-
-const unbounded = math.MaxInt32 / 2
-
-func (s sizing) of(configured, growing, fixed int) table.Size {
-	if s.capacity > 0 {
-		growing = fixed
-	}
-	return table.Size{Max: cmp.Or(max(configured, 0), growing), Fixed: s.capacity > 0}
-}
-
-func (c *Config) forLedger() ledger.Config {
-	s := sizing{c.Store.Cap()}
-	copies, firstSeq := cmp.Or(c.Copies, DefaultCopies), c.FirstSeq
-	if c.Classic {
-		copies = 1
-	} else if firstSeq == 0 {
-		firstSeq = wire.FirstSeq(uint16(1+rand.Uint32()%wire.MaxIncarnation), 0)
-	}
-	// A record weighs by whichever bound it takes more of.
-	leastBytes := 0
-	if c.MaxBytes > 0 {
-		leastBytes = int(min(c.MaxBytes/int64(cmp.Or(max(c.MaxFacts, 0), math.MaxInt32)), wire.MaxObservation)) + 1
-	}
-	return ledger.Config{
-		ID: c.ID, FirstSeq: firstSeq, Store: c.Store, Classic: c.Classic, Copies: copies, MaxFacts: c.MaxFacts, MaxBytes: c.MaxBytes,
-		HostSyncs: c.HostSyncs, OpenAtOnce: c.OpenAtOnce, Notes: s.of(0, 4096, 8),
-		Priorities: c.Priorities, Retention: c.Retention, Trust: c.Trust, Auditor: c.Auditor,
-		DowntimeUnknown: c.DowntimeUnknown, UnknownGap: cmp.Or(max(c.UnknownDowntimeAge, 0), 24*time.Hour).Milliseconds(),
-		Letters: s.of(c.MaxMail, unbounded, s.capacity),
-		Sizes: index.Sizes{
-			Entries: s.of(0, unbounded, s.capacity), Topics: s.of(c.MaxTopics, unbounded, s.capacity),
-			Sources: s.of(c.MaxObservers, 1<<16, s.capacity), Ghosts: s.of(0, 1<<14, 16+s.capacity/4).Max,
-			LeastBytes: leastBytes,
-		},
-	}
-}
-
-func (c *Config) forExchange() exchange.Config {
-	s := sizing{c.Store.Cap()}
-	queue := s.of(c.QueueLen, 1<<17, min(s.capacity+s.capacity/2, 1024))
-	queue.Max = max(queue.Max, 8)
-	window := packet.AckWindow
-	for window > 4 && window > queue.Max/2 {
-		window /= 2
-	}
-	return exchange.Config{
-		Transport: c.Transport, Peers: s.of(c.MaxPeers, 256, 8), Encounters: s.of(0, 4096, 16+s.capacity/8),
-		Queue: queue, Jobs: s.of(0, 4096, 16+queue.Max/2), Outbox: s.of(0, 2048, 4+queue.Max/4), Window: window,
-		Events: cmp.Or(max(c.EventQueue, 0), 64), MaxFrame: min(max(cmp.Or(max(c.MaxFrame, 0), wire.MaxFrame), 85), wire.MaxFrame),
-	}
 }

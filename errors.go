@@ -31,6 +31,7 @@ const (
 	ErrLifetime
 	ErrNotMine
 	ErrUntrusted
+	ErrNoClassic
 )
 
 func (e Error) Error() string {
@@ -43,6 +44,8 @@ func (e Error) Error() string {
 		return "a lifetime cannot be negative"
 	case ErrNotMine:
 		return "no message with that id was sent from this node"
+	case ErrNoClassic:
+		return "Config.Classic is set, but the program was built with the tag noclassic"
 	default:
 		return "the topic needs a signature that this node cannot give"
 	}

@@ -25,53 +25,60 @@ type Fact struct {
 }
 
 // MailState is where a piece of mail stands.
-type MailState = ledger.State
+type MailState uint8
 
 const (
 	// NotMail is a broadcast.
-	NotMail = ledger.NotMail
+	NotMail = MailState(ledger.NotMail)
 
 	// MailReady is live mail for this node.
-	MailReady = ledger.Ready
+	MailReady = MailState(ledger.Ready)
 	// MailHeldBack is mail for this node whose age is too uncertain to act on.
-	MailHeldBack = ledger.HeldBack
+	MailHeldBack = MailState(ledger.HeldBack)
 	// MailExpired is mail for this node, kept only to recognise late copies.
-	MailExpired = ledger.Lapsed
+	MailExpired = MailState(ledger.Lapsed)
 	// MailCarried is mail between two other nodes.
-	MailCarried = ledger.Carried
+	MailCarried = MailState(ledger.Carried)
 	// MailNotice is a receipt or cancellation, which is not for applications.
-	MailNotice = ledger.Notice
+	MailNotice = MailState(ledger.Notice)
 
 	// MailWaiting is this node's mail that no peer has confirmed yet.
-	MailWaiting = ledger.Waiting
+	MailWaiting = MailState(ledger.Waiting)
 	// MailHandedOn is this node's mail that a peer holds too.
-	MailHandedOn = ledger.HandedOn
+	MailHandedOn = MailState(ledger.HandedOn)
 	// MailDelivered is this node's mail that its recipient has confirmed.
-	MailDelivered = ledger.Delivered
+	MailDelivered = MailState(ledger.Delivered)
 	// MailUnconfirmed has outlived its lifetime with no receipt. It may have arrived,
 	// and may still become MailDelivered.
-	MailUnconfirmed = ledger.Unconfirmed
+	MailUnconfirmed = MailState(ledger.Unconfirmed)
 	// MailCancelling awaits the recipient's word on its cancellation.
-	MailCancelling = ledger.Cancelling
+	MailCancelling = MailState(ledger.Cancelling)
 	// MailCancelled never reached the recipient's application, and never will.
-	MailCancelled = ledger.Cancelled
+	MailCancelled = MailState(ledger.Cancelled)
 	// MailTooLate was delivered before its cancellation.
-	MailTooLate = ledger.TooLate
+	MailTooLate = MailState(ledger.TooLate)
 )
 
+func (s MailState) String() string {
+	return [...]string{
+		"not mail", "ready", "held back", "expired", "carried", "notice",
+		"waiting", "handed on", "delivered", "unconfirmed", "cancelling", "cancelled", "too late",
+	}[min(s, MailTooLate)]
+}
+
 // Len returns the number of observations held.
-func (n *Node) Len() int { return n.ledger.Len() }
+func (n *Node) Len() int { return n.ledger.Index.Len() }
 
 // Bytes returns about how much they take in the store.
-func (n *Node) Bytes() int64 { return n.ledger.Bytes() }
+func (n *Node) Bytes() int64 { return n.ledger.Index.Bytes() }
 
 // Has reports whether an observation is held.
-func (n *Node) Has(id ID) bool { return n.ledger.Find(&id) != 0 }
+func (n *Node) Has(id ID) bool { return n.ledger.Index.Find(&id) != 0 }
 
 // Get returns an observation.
 func (n *Node) Get(now Tick, id ID) (Fact, bool) {
 	n.advance(now)
-	return n.fact(now, n.ledger.Find(&id))
+	return n.fact(now, n.ledger.Index.Find(&id))
 }
 
 // Next returns the first observation stored after a cursor; 0 is before them all.
@@ -87,8 +94,8 @@ func (n *Node) Next(now Tick, after Cursor) (Fact, bool) {
 // NextMail is Next for mail alone.
 func (n *Node) NextMail(now Tick, after Cursor) (Fact, bool) {
 	n.advance(now)
-	if s := n.ledger.LetterAfter(after); s != 0 {
-		return n.fact(now, n.ledger.Letter(s).Entry)
+	if s := n.ledger.Mail.After(after); s != 0 {
+		return n.fact(now, n.ledger.Mail.At(s).Entry)
 	}
 	return Fact{}, false
 }
@@ -103,8 +110,8 @@ func (n *Node) LastCursor() Cursor { return n.ledger.LastKey() }
 
 // Opened records that mail has been given to the application.
 func (n *Node) Opened(id ID) error {
-	if s := n.ledger.Find(&id); s != 0 && n.ledger.At(s).Letter != 0 {
-		n.ledger.Opened(n.ledger.At(s).Letter)
+	if s := n.ledger.Index.Find(&id); s != 0 && n.ledger.Index.At(s).Message != 0 {
+		n.ledger.Mail.Opened(n.ledger.Index.At(s).Message)
 	}
 	return n.ledger.TakeFault()
 }
@@ -123,13 +130,13 @@ func (n *Node) load(now Tick, s ledger.Slot) bool {
 	if o == nil {
 		return false
 	}
-	e, f := l.At(s), &n.candidate
+	e, f := l.Index.At(s), &n.candidate
 	f.Observation, f.ID, f.Cursor, f.Latest = *o, e.ID, e.Key, e.Latest
-	f.Uncertain, f.Mail, f.likelyAge = l.Doubt(s) != 0, l.StateOf(now, s), l.Age(now, e)+l.Born(e)-l.LikelyBorn(s)
+	f.Uncertain, f.Mail, f.likelyAge = l.Ages.Doubt(s) != 0, MailState(l.Mail.StateOf(now, s)), l.Ages.Of(now, e)+l.Index.Born(e)-l.Ages.LikelyBorn(s)
 	f.Copies, f.Opened, f.Late = 0, false, false
-	if e.Letter != 0 {
-		letter := l.Letter(e.Letter)
-		f.Copies, f.Opened, f.Late = letter.Copies, letter.WasOpened(), letter.Late()
+	if e.Message != 0 {
+		message := l.Mail.At(e.Message)
+		f.Copies, f.Opened, f.Late = message.Copies, message.WasOpened(), message.Late()
 	}
 	return true
 }

@@ -26,9 +26,14 @@ func NewNode(cfg Config) (*Node, error) {
 	if cfg.Store == nil {
 		return nil, ErrNoStore
 	}
-	n := &Node{ledger: ledger.New(cfg.forLedger())}
+	forLedger := cfg.forLedger()
+	forExchange := cfg.forExchange(&forLedger)
+	if err := addClassic(&forExchange); err != nil {
+		return nil, err
+	}
+	n := &Node{ledger: ledger.New(forLedger)}
 	n.chooser.ledger = n.ledger
-	n.exchange = exchange.New(cfg.forExchange(), n.ledger)
+	n.exchange = exchange.New(forExchange, n.ledger)
 	if err := n.ledger.Open(); err != nil {
 		return nil, err
 	}
@@ -102,7 +107,7 @@ func (n *Node) Write(now Tick, d Draft) (ID, error) {
 		n.draft.Addressed, n.draft.To, n.draft.LifetimeMS = true, d.To, d.LifetimeMS
 	}
 	// The caller may have passed the bytes of a Fact, which the store can move.
-	o := n.ledger.Spare.Set(&n.draft)
+	o := n.ledger.Copy(&n.draft)
 	n.advance(now)
 	id, outcome := n.ledger.Write(now, o, d.Copies, false)
 	if err := n.errorOf(outcome); err != nil {
@@ -129,9 +134,9 @@ func (n *Node) errorOf(outcome ledger.Outcome) error {
 func (n *Node) Cancel(now Tick, id ID) error {
 	n.advance(now)
 	l := n.ledger
-	if s := l.Find(&id); s != 0 && l.At(s).Letter != 0 {
-		if letter := l.Letter(l.At(s).Letter); letter.Mine && letter.Kind == wire.KindData {
-			return n.errorOf(l.Cancel(now, l.At(s).Letter))
+	if s := l.Index.Find(&id); s != 0 && l.Index.At(s).Message != 0 {
+		if message := l.Mail.At(l.Index.At(s).Message); message.Mine && message.Kind == wire.KindData {
+			return n.errorOf(l.Mail.Cancel(now, l.Index.At(s).Message))
 		}
 	}
 	return ErrNotMine
@@ -141,7 +146,7 @@ func (n *Node) Cancel(now Tick, id ID) error {
 // are held. Call it when a key has been learnt.
 func (n *Node) ReviewNotices(now Tick) error {
 	n.advance(now)
-	n.ledger.ApplyNotices(now)
+	n.ledger.Mail.ApplyNotices(now)
 	return n.ledger.TakeFault()
 }
 
@@ -150,7 +155,7 @@ func (n *Node) ReviewNotices(now Tick) error {
 func (n *Node) Trim(now Tick, policy TrimPolicy) (removed int, err error) {
 	n.advance(now)
 	before := n.ledger.Counts.Trimmed
-	n.ledger.Trim(now, policy)
+	n.ledger.Trim(now, ledger.TrimPolicy(policy))
 	return int(n.ledger.Counts.Trimmed - before), n.ledger.TakeFault()
 }
 
@@ -180,5 +185,5 @@ func (n *Node) RetryRefused(now Tick) {
 // for a host whose clock has since become trusted.
 func (n *Node) SetDowntime(now Tick, gap time.Duration) {
 	n.advance(now)
-	n.ledger.SetDowntime(now, uint64(max(gap, 0).Milliseconds()))
+	n.ledger.Ages.SetDowntime(now, uint64(max(gap, 0).Milliseconds()))
 }

@@ -1,62 +1,56 @@
 package tines
 
-import (
-	"github.com/tines/tines/internal/exchange"
-	"github.com/tines/tines/internal/ledger"
-)
-
-type (
-	// Event is something that happened in the exchange. Losing one loses no data.
-	Event = exchange.Event
-	// EventKind says what an Event is about.
-	EventKind = exchange.EventKind
-	// DropReason says why frames were dropped.
-	DropReason = exchange.DropReason
-	// Peer describes a contact.
-	Peer = exchange.PeerInfo
-)
-
-const (
-	// Delivered says that Peer has stored the broadcast ID that this node sent it.
-	Delivered = exchange.Delivered
-	// Dropped counts the frames from Addr that could not be used.
-	Dropped = exchange.Dropped
-	// Joined and Left say that a contact with Peer began or ended.
-	Joined = exchange.Joined
-	Left   = exchange.Left
-	// MailChanged says that the state of this node's mail ID has changed.
-	MailChanged = exchange.MailChanged
-)
-
-const (
-	// Malformed frames do not decode.
-	Malformed = exchange.Malformed
-	// VersionMismatch frames are not wire v1, or are packets of the first release.
-	VersionMismatch = exchange.VersionMismatch
-	// IdentityChanged frames name another sender than the contact's first did.
-	IdentityChanged = exchange.IdentityChanged
-	// OwnID frames come from a node with this node's id.
-	OwnID = exchange.OwnID
-	// Untrusted observations failed Config.Trust.
-	Untrusted = exchange.Untrusted
-)
-
-// NextEvent takes the oldest event. The counts of dropped frames come last.
-func (n *Node) NextEvent() (Event, bool) { return n.exchange.Events.Next() }
+// Peer describes a contact.
+type Peer struct {
+	// ID counts only once Known, which is from the peer's first frame.
+	ID    NodeID
+	Known bool
+	Addr  Addr
+	// Classic says that the peer speaks only wire v1.
+	Classic bool
+	// InSync says that neither side has anything left to send.
+	InSync bool
+	// Queued is the facts owed to the peer, and Facts those it last said it holds.
+	Queued    int
+	Facts     uint64
+	LastHeard Tick
+}
 
 // AppendPeers appends the contacts.
-func (n *Node) AppendPeers(dst []Peer) []Peer { return n.exchange.AppendPeers(dst) }
+func (n *Node) AppendPeers(dst []Peer) []Peer {
+	for i := range n.exchange.Contacts() {
+		peer, status, lastHeard := n.exchange.Contact(i)
+		dst = append(dst, Peer{
+			ID: peer.ID, Known: peer.Known, Addr: peer.Addr, LastHeard: lastHeard,
+			Classic: status.Classic, InSync: status.InSync, Queued: status.Queued, Facts: status.Facts,
+		})
+	}
+	return dst
+}
 
 // Stats is what a node has done since NewNode.
 type Stats struct {
 	// Stored and Duplicates count observations from peers; Refused and Trimmed, all.
+	Stored, Duplicates, Refused, Trimmed uint64
 	// Damaged counts the records given up, and Forks the times that the node found its
 	// store to be a copy, and moved to a new incarnation.
-	ledger.Counts
+	Damaged, Forks uint64
+
+	FramesSent, FramesReceived, Dropped uint64
 	// The bytes sent are split by purpose, and a frame's header goes to its main one.
-	// OtherBytes is acks and probes. The transfers count mail that was sent.
-	exchange.Traffic
+	// OtherBytes is acks and probes.
+	FindBytes, FactBytes, MailBytes, OtherBytes uint64
+	// The transfers count the times that an order was sent, and a receipt or cancellation.
+	MailTransfers, NoticeTransfers uint64
 }
 
 // Stats returns the node's counters.
-func (n *Node) Stats() Stats { return Stats{n.ledger.Counts, n.exchange.Traffic} }
+func (n *Node) Stats() Stats {
+	c, t := &n.ledger.Counts, n.exchange.Traffic()
+	return Stats{
+		Stored: c.Stored, Duplicates: c.Duplicates, Refused: c.Refused, Trimmed: c.Trimmed, Damaged: c.Damaged, Forks: c.Forks,
+		FramesSent: t.FramesSent, FramesReceived: t.FramesReceived, Dropped: t.Dropped,
+		FindBytes: t.FindBytes, FactBytes: t.FactBytes, MailBytes: t.MailBytes, OtherBytes: t.OtherBytes,
+		MailTransfers: t.MailTransfers, NoticeTransfers: t.NoticeTransfers,
+	}
+}

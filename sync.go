@@ -7,7 +7,7 @@ func (n *Node) Sync(now Tick) error {
 	for more := true; more; {
 		more = n.ledger.Checkpoint(now)
 	}
-	if n.ledger.Sync(now) {
+	if n.ledger.Watermark.Sync(now) {
 		n.exchange.Synced()
 	}
 	return n.ledger.TakeFault()
@@ -26,14 +26,14 @@ type SyncMark uint32
 // SyncWanted reports whether mail, or word of it, waits for a sync by the host. With
 // Config.HostSyncs, the host then calls BeginSync, syncs the store while the node carries
 // on, and calls EndSync if that succeeded. Syncs may not overlap.
-func (n *Node) SyncWanted() bool { return n.ledger.SyncWanted() }
+func (n *Node) SyncWanted() bool { return n.ledger.Watermark.SyncWanted() }
 
 // BeginSync returns the mark to give EndSync.
-func (n *Node) BeginSync(now Tick) SyncMark { return SyncMark(n.ledger.BeginSync(now)) }
+func (n *Node) BeginSync(now Tick) SyncMark { return SyncMark(n.ledger.Watermark.BeginSync(now)) }
 
 // EndSync lets what waited go at the next Poll.
 func (n *Node) EndSync(mark SyncMark) {
-	if n.ledger.EndSync(ledger.Mark(mark)) {
+	if n.ledger.Watermark.EndSync(ledger.Mark(mark)) {
 		n.exchange.Synced()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tines/tines/internal/classic"
+	"github.com/tines/tines/internal/fragment"
 	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/wire"
 )
@@ -107,7 +108,7 @@ var vectorChecks = map[string]func(*testing.T, *vector){
 	"accepted_noncanonical": func(t *testing.T, v *vector) { checkFrame(t, v, v.Canonical) },
 	"decodes_but_ignored": func(t *testing.T, v *vector) {
 		f := checkFrame(t, v, v.Hex)
-		_, joined := new(classic.Partial).Add(&f.Frag)
+		_, joined := new(fragment.Joiner).Add(&f.Frag)
 		used := (*classic.Filter)(&f.Summary).Valid() || joined || f.Tag == wire.TagObs && !f.Obs.Expired()
 		equal(t, used, false)
 	},
@@ -126,13 +127,13 @@ var vectorChecks = map[string]func(*testing.T, *vector){
 	},
 	"sizes": func(t *testing.T, v *vector) {
 		if v.Obs == nil {
-			equal(t, classic.Cut(v.Len, v.MTU-wire.FragOverhead), v.Count)
+			equal(t, fragment.Count(v.Len, v.MTU-wire.FragOverhead), v.Count)
 			return
 		}
 		equal(t, string(v.Obs.observation().Append(nil)), string(v.Hex))
 		equal(t, v.Obs.observation().Len(), wire.MaxObservation)
-		equal(t, classic.Cut(v.Len, v.Unsendable-wire.FragOverhead), 0)
-		equal(t, classic.Cut(v.Len, v.Sendable-wire.FragOverhead) > 0, true)
+		equal(t, fragment.Count(v.Len, v.Unsendable-wire.FragOverhead), 0)
+		equal(t, fragment.Count(v.Len, v.Sendable-wire.FragOverhead) > 0, true)
 	},
 	"bloom_positions": func(t *testing.T, v *vector) {
 		filter := classic.Filter{Salt: v.Salt, Bits: make([]byte, v.FilterBytes)}
@@ -151,11 +152,14 @@ var vectorChecks = map[string]func(*testing.T, *vector){
 	"summary_sizes": func(t *testing.T, v *vector) { equal(t, classic.FilterLen(v.MTU), v.FilterBytes) },
 	"fragment_streams": func(t *testing.T, v *vector) {
 		data, chunk := v.Obs.observation().Append(nil), v.MTU-wire.FragOverhead
-		equal(t, classic.Cut(len(data), chunk), v.Count)
-		var partial classic.Partial
+		equal(t, fragment.Count(len(data), chunk), v.Count)
+		cutter := fragment.Cutter{Buffer: new(fragment.Buffer)}
+		cutter.Fill(append(cutter.Space(), data...))
+		equal(t, cutter.Cut(chunk), true)
+		var partial fragment.Joiner
 		for i, want := range slices.Backward(v.Frames) {
 			f := wire.Frame{Tag: wire.TagFrag, From: v.From, Frag: wire.Frag{
-				ID: v.ID, Index: uint8(i), Count: uint8(v.Count), Data: classic.Fragment(data, chunk, i),
+				ID: v.ID, Index: uint8(i), Count: uint8(v.Count), Data: cutter.Fragment(i),
 			}}
 			equal(t, string(f.Append(nil)), string(want))
 			whole, done := partial.Add(&f.Frag)

@@ -1,5 +1,3 @@
-// Package classic is the arithmetic of wire v1's exchange: the Bloom filter and
-// the cutting and joining of fragments.
 package classic
 
 import (

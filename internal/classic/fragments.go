@@ -1,64 +1,74 @@
 package classic
 
 import (
-	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/fragment"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/session"
 	"github.com/tines/tines/wire"
 )
 
-// Cut returns how many fragments of chunk bytes carry size bytes, or 0 if that
-// cannot be done.
-func Cut(size, chunk int) int {
-	if chunk < 1 || size > chunk*wire.MaxFragments {
-		return 0
-	}
-	return (size + chunk - 1) / chunk
+// fragmentsWithin is how long the next of the peer's fragments may take, in ms.
+const fragmentsWithin = 5000
+
+// fragments is the one observation that is crossing in fragments, each way.
+type fragments struct {
+	cutter          fragment.Cutter
+	entry           index.Ref
+	id              wire.ID
+	ageMS           uint64
+	next            uint8
+	sending, isMail bool
+
+	heardAt Tick
 }
 
-// Fragment returns fragment i of data.
-func Fragment(data []byte, chunk, i int) []byte {
-	return data[i*chunk : min((i+1)*chunk, len(data))]
+// frameOrFragments returns o as one frame, or else starts its fragments, if it can.
+func (s *Session) frameOrFragments(o *wire.Observation, entry Slot) []byte {
+	if wire.HeaderLen+o.Len() <= s.MTU {
+		return o.Append(s.begin(wire.TagObs))
+	}
+	x, f := s.Ledger.Index, &s.fragments
+	f.cutter.Fill(o.Append(f.cutter.Space()))
+	f.sending = f.cutter.Cut(s.MTU - wire.FragOverhead)
+	f.entry, f.id, f.ageMS, f.next, f.isMail = x.Ref(entry), x.At(entry).ID, o.AgeMS, 0, o.Addressed
+	return nil
 }
 
-// Partial joins the fragments of one observation, of any sizes and in any order.
-type Partial struct {
-	id    wire.ID
-	count uint8
-	sizes [wire.MaxFragments]uint16
-	have  uint64
-	used  int
-	data  [packet.MaxItem]byte
+func (s *Session) composeFragment() []byte {
+	f := &s.fragments
+	if !f.cutter.Filled() && s.Ledger.Index.Live(f.entry) {
+		if o := s.Ledger.Load(s.Now, f.entry.Slot); o != nil {
+			o.AgeMS = f.ageMS
+			f.cutter.Fill(o.Append(f.cutter.Space()))
+		}
+	}
+	if !f.cutter.Filled() {
+		f.sending, s.Wake = false, 0
+		return nil
+	}
+	frag := wire.Frag{ID: f.id, Index: f.next, Count: f.cutter.Count, Data: f.cutter.Fragment(int(f.next))}
+	f.next++
+	f.sending = f.next < f.cutter.Count
+	if f.isMail {
+		s.Cost.Mail = len(frag.Data)
+	} else {
+		s.Cost.Fact = len(frag.Data)
+	}
+	return frag.Append(s.begin(wire.TagFrag))
 }
 
-// Reset discards what has come.
-func (p *Partial) Reset() { p.count = 0 }
-
-// Add takes a fragment, and returns the whole once every one has come. A
-// fragment of something else starts afresh.
-func (p *Partial) Add(f *wire.Frag) (whole []byte, done bool) {
-	if f.Index >= f.Count || f.Count > wire.MaxFragments {
-		return nil, false
+func (s *Session) hearFragment(f *wire.Frame) {
+	// Timed from the last fragment, so that a slow link can finish.
+	if s.Now > s.fragments.heardAt+fragmentsWithin {
+		s.Joiner.Reset()
 	}
-	if !f.ID.Is(&p.id) || f.Count != p.count {
-		p.id, p.count, p.have, p.used = f.ID, f.Count, 0, 0
-		clear(p.sizes[:])
+	s.fragments.heardAt = s.Now
+	whole, done := s.Joiner.Add(&f.Frag)
+	switch {
+	case !done:
+	case f.Obs.Parse(whole) != nil || s.Ledger.IDOf(&f.Obs) != f.Frag.ID:
+		s.Drop(session.Malformed)
+	default:
+		s.hearObservation(&f.Obs)
 	}
-	start := 0
-	for _, size := range p.sizes[:f.Index] {
-		start += int(size)
-	}
-	oldEnd, end := start+int(p.sizes[f.Index]), start+len(f.Data)
-	if p.used+end-oldEnd > len(p.data) {
-		p.Reset()
-		return nil, false
-	}
-	copy(p.data[end:], p.data[oldEnd:p.used])
-	copy(p.data[start:], f.Data)
-	p.used += end - oldEnd
-	p.sizes[f.Index] = uint16(len(f.Data))
-	p.have |= 1 << f.Index
-	if p.have != 1<<f.Count-1 {
-		return nil, false
-	}
-	p.Reset()
-	return p.data[:p.used], true
 }

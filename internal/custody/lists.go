@@ -5,53 +5,54 @@ import (
 	"github.com/tines/tines/internal/table"
 )
 
-// list says what a letter waits for. Each list is in the order of writing, so that a
+// List says what a message waits for. Each list is in the order of writing, so that a
 // thread, the orders of one sender to one recipient, stands together.
-type list uint8
+type List uint8
 
 const (
-	unlisted list = iota
-	// direct and transit have something to send, for the peer itself and for others.
-	direct
-	transit
+	unlisted List = iota
+	// Direct and Transit are the messages in line to be sent, for the peer itself and for others.
+	Direct
+	Transit
 	unanswered
 	putOff  // for another peer's sake
 	syncing // until its debit is durable
 	listCount
 )
 
-// move puts a letter in a list, and takes it out of any other.
-func (d *Desk) move(s Slot, to list) {
-	h := d.handovers.At(s)
+// move puts a message in a list, and takes it out of any other.
+func (q *Queue) move(s Slot, to List) {
+	h := q.handovers.At(s)
 	if h.list == to {
 		return
 	}
 	if h.list != unlisted {
-		d.lists[h.list].Remove(d.order, s)
-		d.lengths[h.list]--
+		q.lists[h.list].Remove(q.order, s)
+		q.lengths[h.list]--
 	}
 	h.list = to
 	if to != unlisted {
-		d.lists[to].Insert(d.order, s)
-		d.lengths[to]++
+		q.lists[to].Insert(q.order, s)
+		q.lengths[to]++
 	}
 }
 
-func (d *Desk) first(in list) Slot { return d.lists[in].First(d.order) }
+// First returns the first message in a list, or 0.
+func (q *Queue) First(in List) Slot { return q.lists[in].First(q.order) }
 
 // earlier returns the order before s in its thread, of those in a list, or 0.
-func (d *Desk) earlier(s Slot, in list) Slot {
-	if before := d.lists[in].Before(d.order, s); before != 0 && d.order.sameThread(s, before) {
+func (q *Queue) earlier(s Slot, in List) Slot {
+	if before := q.lists[in].Before(q.order, s); before != 0 && q.order.sameThread(s, before) {
 		return before
 	}
 	return 0
 }
 
-// afterThread returns the first letter in a list that follows the thread of s, or 0.
-func (d *Desk) afterThread(s Slot, in list) (found Slot) {
-	for at := Slot(d.lists[in]); at != 0; {
-		links := d.order.Links(at)
-		if d.order.Less(s, at) && !d.order.sameThread(s, at) {
+// afterThread returns the first message in a list that follows the thread of s, or 0.
+func (q *Queue) afterThread(s Slot, in List) (found Slot) {
+	for at := Slot(q.lists[in]); at != 0; {
+		links := q.order.Links(at)
+		if q.order.Less(s, at) && !q.order.sameThread(s, at) {
 			found, at = at, links.Left
 		} else {
 			at = links.Right
@@ -70,14 +71,14 @@ func (o *writeOrder) Links(s Slot) *table.Links { return &o.handovers[s].links }
 func (o *writeOrder) Update(Slot)               {}
 
 func (o *writeOrder) Less(a, b Slot) bool {
-	p, q := o.ledger.Letter(a), o.ledger.Letter(b)
+	p, q := o.ledger.Mail.At(a), o.ledger.Mail.At(b)
 	if p.Thread != q.Thread {
 		return p.Thread < q.Thread
 	}
-	return o.ledger.At(p.Entry).WrittenBefore(o.ledger.At(q.Entry))
+	return o.ledger.Index.At(p.Entry).WrittenBefore(o.ledger.Index.At(q.Entry))
 }
 
 func (o *writeOrder) sameThread(a, b Slot) bool {
-	thread := o.ledger.Letter(a).Thread
-	return thread != 0 && thread == o.ledger.Letter(b).Thread
+	thread := o.ledger.Mail.At(a).Thread
+	return thread != 0 && thread == o.ledger.Mail.At(b).Thread
 }

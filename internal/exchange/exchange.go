@@ -1,105 +1,120 @@
-// Package exchange runs a node's contacts: it keeps the peers in range, takes
-// their frames, and chooses the next frame to send.
+// Package exchange runs a node's contacts. It keeps the peers in range, gives each frame to
+// the right session, and gives the sessions turns on the link. What is said to a peer is up
+// to its session: see packages fast and classic.
+//
+// # States
+//
+// A contact lasts from the link's Contact, or a first frame, to its Lost, or a long silence.
+// One session runs in it at a time, and negotiate.go has the moves:
+//
+//	fast, opening      -> fast, established  on a packet
+//	fast, opening      -> classic            on a wire v1 frame, or after three unanswered Hellos
+//	fast, established  -> classic            on a classic node's summary
+//	classic            -> fast, opening      on a packet, or a summary from a node that speaks them
+//
+// Whichever runs, the contact is in one of the states of send.go: asleep until a timer or an
+// event, waiting for the link, or holding a frame that the link refused.
+//
+// # Invariants
+//
+//   - A frame that is malformed, or from the wrong sender, changes nothing.
+//   - Poll sends at most one frame, and the contacts take turns.
+//   - A frame is composed only when the link is ready, and is never taken back. One that does
+//     not leave is a lost frame like any other.
+//   - Nothing that a frame says of mail can be undone by a power cut.
+//   - With fixed tables, nothing is allocated after New.
 package exchange
 
 import (
-	"errors"
-
-	"github.com/tines/tines/internal/classic"
 	"github.com/tines/tines/internal/custody"
+	"github.com/tines/tines/internal/fast"
+	"github.com/tines/tines/internal/fragment"
 	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/session"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
 )
 
-// Slot is a place in one of the ledger's tables.
-type Slot = table.Slot
-
-// Tick is the node's time in ms.
-type Tick = wire.Tick
+type (
+	// Slot is a place in one of the ledger's tables.
+	Slot = session.Slot
+	// Tick is the node's time in ms.
+	Tick = session.Tick
+)
 
 const (
 	// eventsPerPoll keeps a flood of frames from starving the caller.
 	eventsPerPoll = 256
-	// busyRetry serves hosts whose link has no wake-up call.
-	busyRetry = 250
-	// A silent peer gives way to a new one after yieldAfter. Unless the link vouches
-	// for it, it is dropped after dropAfter.
-	yieldAfter = 30_000
-	dropAfter  = 150_000
-	// fullRetry is how often a full store is tried again.
+	// fullRetry is how often a full store is tried again, in ms.
 	fullRetry = 600_000
 )
 
-// Config sizes the exchange's tables.
+// Config describes an exchange.
 type Config struct {
 	Transport         transport.Transport
 	Peers, Encounters table.Size
-	// Queue, Jobs and Outbox are for each peer.
-	Queue, Jobs, Outbox table.Size
-	// Window is the packets in flight to a peer: a power of two, at most 64.
-	Window           int
-	Events, MaxFrame int
+	Sizes             session.Sizes
+	Events, MaxFrame  int
+	// NewClassic makes a classic session. If it is nil, the node speaks only packets.
+	NewClassic func(*session.Peer) session.Session
+	// ClassicOnly has it speak none.
+	ClassicOnly bool
 }
 
 // Exchange is all of a node's contacts. It must not be copied.
 type Exchange struct {
-	Events  Events
-	Traffic Traffic
+	env    session.Env
+	cfg    Config
+	ledger *ledger.Ledger
+	fast   *fast.Group
+	// contacts is those in range, in the order of env.Peers, and spare those ready for use.
+	contacts, spare []*contact
+	// sharedBuffer is every contact's CutBuffer, where RAM is fixed.
+	sharedBuffer *fragment.Buffer
 
-	cfg        Config
-	ledger     *ledger.Ledger
-	peers      []*peer // in range
-	idle       []*peer // ready for use
-	encounters custody.Encounters
-	turn       int
-	now        Tick
+	turn int
 	// moreEvents says that the last Poll left some waiting.
 	moreEvents bool
-	// hearing is the peer whose frame is being taken.
-	hearing *peer
+	// in is the frame being taken, and hearing its sender.
+	in      wire.Frame
+	hearing *session.Peer
 	// wasFull is the fullness that peers were last told, and fullSince when.
 	wasFull   bool
 	fullSince Tick
-	counter   uint32 // for salts and nonces
-
-	// Working space, shared by all peers.
-	in           wire.Frame
-	header       packet.Header
-	item         packet.Item
-	unpacker     packet.Unpacker
-	packer       packet.Packer
-	draft        draft
-	buffer       []byte
-	scratch      [packet.MaxRunsBytes]byte
-	asking       [packet.MaxAsks]packet.Ask
-	summary      summary
-	differ       differ
-	sharedStream *streamBuffer
 }
 
 // New returns an exchange, and makes it the ledger's listener.
 func New(cfg Config, l *ledger.Ledger) *Exchange {
-	x := &Exchange{
-		cfg: cfg, ledger: l, Events: newEvents(cfg.Events, cfg.Peers.Fixed), encounters: custody.NewEncounters(cfg.Encounters),
-		peers: make([]*peer, 0, cfg.Peers.Reserve()), idle: make([]*peer, 0, cfg.Peers.Reserve()),
-		buffer: make([]byte, cfg.MaxFrame+packet.StampLen), summary: summary{bits: make([]byte, classic.FilterLen(cfg.MaxFrame))},
-		counter: uint32(wire.Mix(l.FirstSeq ^ uint64(packet.NameOf(&l.ID, 0)))),
+	x, reserve := new(Exchange), cfg.Peers.Reserve()
+	x.cfg, x.ledger, x.fast = cfg, l, fast.NewGroup(cfg.Sizes)
+	x.env = session.Env{
+		Ledger: l, Peers: make([]*session.Peer, 0, reserve), Encounters: custody.NewEncounters(cfg.Encounters),
+		Events: session.NewEvents(cfg.Events, cfg.Peers.Fixed), Buffer: make([]byte, cfg.MaxFrame+packet.StampLen),
+		Counter: uint32(wire.Mix(l.NextSeq() ^ uint64(packet.NameOf(&l.ID, 0)))),
 	}
 	if cfg.Peers.Fixed {
-		x.sharedStream = new(streamBuffer)
+		x.sharedBuffer = new(fragment.Buffer)
 	}
-	for range cfg.Peers.Reserve() {
-		x.idle = append(x.idle, newPeer(x))
+	x.contacts, x.spare = make([]*contact, 0, reserve), make([]*contact, 0, reserve)
+	for range reserve {
+		x.spare = append(x.spare, x.newContact())
 	}
-	l.Listener = ledger.Listener{Added: x.Added, Removing: x.Removing, LetterChanged: x.LetterChanged, OutcomeChanged: x.OutcomeChanged, Missing: x.Missing}
+	l.Listener = ledger.Listener{
+		Added: x.added, Removing: x.removing, MessageChanged: x.messageChanged, OutcomeChanged: x.outcomeChanged, Missing: x.missing,
+	}
 	return x
 }
 
 // SetTime tells the exchange the time, before the ledger is changed.
-func (x *Exchange) SetTime(now Tick) { x.now = now }
+func (x *Exchange) SetTime(now Tick) { x.env.Now = now }
+
+// NextEvent takes the oldest event.
+func (x *Exchange) NextEvent() (session.Event, bool) { return x.env.Events.Next() }
+
+// Traffic returns the counters.
+func (x *Exchange) Traffic() *session.Traffic { return &x.env.Traffic }
 
 // Poll takes the waiting events, then sends at most one frame.
 func (x *Exchange) Poll() {
@@ -115,14 +130,10 @@ func (x *Exchange) Poll() {
 		x.take(event)
 	}
 	x.noticeRoom()
-	for i := len(x.peers) - 1; i >= 0; i-- {
-		if p := x.peers[i]; !p.vouched && x.now > p.lastHeard+dropAfter {
-			x.remove(p)
-		}
-	}
-	for range x.peers {
-		x.turn = (x.turn + 1) % len(x.peers)
-		if p := x.peers[x.turn]; (p.busy || p.wake <= x.now) && x.send(p) {
+	x.dropSilent()
+	for range x.contacts {
+		x.turn = (x.turn + 1) % len(x.contacts)
+		if x.serve(x.contacts[x.turn]) {
 			return
 		}
 	}
@@ -130,134 +141,29 @@ func (x *Exchange) Poll() {
 
 // NextPoll returns when Poll next has work of its own.
 func (x *Exchange) NextPoll() Tick {
-	next := wire.Never
-	for _, p := range x.peers {
-		next = min(next, p.wake)
-		if !p.vouched {
-			next = min(next, p.lastHeard+dropAfter+1)
-		}
-	}
-	if x.moreEvents || x.wasFull != x.ledger.Full() && len(x.peers) > 0 {
+	if x.moreEvents || x.wasFull != x.ledger.Full() && len(x.contacts) > 0 {
 		return 0
+	}
+	next := wire.Never
+	for _, c := range x.contacts {
+		next = min(next, c.Wake, c.dropAt())
 	}
 	return next
 }
 
-// send gives a peer its turn, and reports whether a frame went.
-func (x *Exchange) send(p *peer) bool {
-	x.draft.reset()
-	frame := p.compose()
-	p.busy = false
-	if frame == nil {
-		p.wake = max(p.nextTimer(), x.now+1)
-		if x.draft.streamEnded {
-			p.wake = 0
-		}
-		return false
-	}
-	// A debit must be on disk before the copies leave. One sync covers the frame.
-	if x.draft.mailBytes > 0 && !x.ledger.SyncMail(x.now) {
-		p.withholdMail()
-		return false
-	}
-	err := x.cfg.Transport.Send(p.addr, frame)
-	if e, _ := errors.AsType[transport.Error](err); err != nil && e != transport.ErrTooLarge {
-		p.rollBack()
-		p.busy, p.wake = true, x.now+busyRetry
-		return false
-	}
-	p.commit()
-	if err != nil {
-		p.shrink(len(frame))
-	} else {
-		x.Traffic.count(&x.draft, len(frame))
-	}
-	p.wake = 0
-	return true
-}
-
 // noticeRoom tells the peers when the store has filled up, or has room again.
 func (x *Exchange) noticeRoom() {
-	if x.wasFull && x.now > x.fullSince+fullRetry {
+	if x.wasFull && x.env.Now > x.fullSince+fullRetry {
 		x.ledger.RetryFull()
 	}
-	if full := x.ledger.Full(); full != x.wasFull {
-		x.wasFull, x.fullSince = full, x.now
-		for _, p := range x.peers {
-			p.wake = 0
-			if !full {
-				p.retryRound()
-			}
-		}
-	}
-}
-
-func (x *Exchange) take(event transport.Event) {
-	p := x.find(event.Addr)
-	switch event.Kind {
-	case transport.Contact:
-		if p != nil {
-			x.remove(p)
-		}
-		if p = x.add(event.Addr); p != nil {
-			p.vouched = true
-		}
-	case transport.Lost:
-		if p != nil {
-			x.remove(p)
-		}
-	case transport.Frame:
-		x.takeFrame(p, event)
-	}
-}
-
-func (x *Exchange) takeFrame(p *peer, event transport.Event) {
-	f := &x.in
-	err := f.Parse(event.Frame)
-	r := wire.NewReader(f.Packet)
-	if err == nil && f.Tag == wire.TagPacket {
-		x.header.Read(&r)
-		if x.ledger.Classic || !r.OK() || !packet.ValidItems(r.Rest(), &x.item, &x.unpacker) {
-			err = wire.ErrMalformed
-		}
-	}
-	switch cause, _ := errors.AsType[wire.Error](err); {
-	case cause == wire.ErrVersion:
-		x.drop(event.Addr, VersionMismatch, event.Frame[0])
+	if x.wasFull == x.ledger.Full() {
 		return
-	case err != nil:
-		x.drop(event.Addr, Malformed, 0)
-		return
-	case f.From.Is(&x.ledger.ID):
-		x.drop(event.Addr, OwnID, 0)
-		return
-	case p != nil && p.known && !p.id.Is(&f.From):
-		x.drop(event.Addr, IdentityChanged, 0)
-		return
-	case p == nil:
-		if p = x.add(event.Addr); p == nil {
-			return
-		}
 	}
-	x.Traffic.FramesReceived++
-	p.lastHeard, p.wake = x.now, 0
-	if !p.known {
-		x.identify(p, &f.From)
+	x.wasFull, x.fullSince = x.ledger.Full(), x.env.Now
+	for _, c := range x.contacts {
+		c.Wake = 0
 	}
-	x.hearing = p
-	if f.Tag == wire.TagPacket {
-		p.hearPacket(&x.header, r.Rest())
-	} else {
-		p.hearClassic(f)
+	if !x.wasFull {
+		x.missing()
 	}
-	x.hearing = nil
-}
-
-func (x *Exchange) drop(addr transport.Addr, reason DropReason, version uint8) {
-	x.Traffic.Dropped++
-	dropped := Event{Kind: Dropped, Addr: addr, Reason: reason, Version: version, Count: 1}
-	if p := x.find(addr); p != nil && p.known {
-		dropped.Peer = p.id
-	}
-	x.Events.drop(&dropped)
 }

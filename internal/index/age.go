@@ -12,28 +12,28 @@ type era struct {
 	byAge table.Timeline
 }
 
-func (x *Index) eraOf(e *Entry) *era { return &x.eras[e.Era%eraCount] }
+func (x *View) eraOf(e *Entry) *era { return &x.eras[e.Era%eraCount] }
 
 // SetShift makes every entry of an era older than it was stored as.
 func (x *Index) SetShift(era uint8, shift int64) { x.eras[era%eraCount].shift = shift }
 
 // Born returns the tick at which an entry's age was zero.
-func (x *Index) Born(e *Entry) int64 { return e.born - x.eraOf(e).shift }
+func (x *View) Born(e *Entry) int64 { return e.born - x.eraOf(e).shift }
 
 // SetBorn corrects an entry's age, after its Doubt has been.
 func (x *Index) SetBorn(s Slot, era uint8, born int64) {
 	e := x.At(s)
-	x.eraOf(e).byAge.Remove(ageOrder{x}, s)
+	x.eraOf(e).byAge.Remove(ageOrder{&x.View}, s)
 	e.Era = era
 	e.born = born + x.eraOf(e).shift
-	x.eraOf(e).byAge.Insert(ageOrder{x}, s)
+	x.eraOf(e).byAge.Insert(ageOrder{&x.View}, s)
 	if e.Source != 0 {
 		x.elect(e.Topic, e.Source)
 	}
 }
 
 // Oldest returns the entry that was born first, or 0.
-func (x *Index) Oldest() (oldest Slot) {
+func (x *View) Oldest() (oldest Slot) {
 	for i := range x.eras {
 		oldest = x.older(oldest, x.eras[i].byAge.First)
 	}
@@ -41,14 +41,14 @@ func (x *Index) Oldest() (oldest Slot) {
 }
 
 // Younger returns the entry born next after s, or 0.
-func (x *Index) Younger(s Slot) (next Slot) {
+func (x *View) Younger(s Slot) (next Slot) {
 	for i := range x.eras {
 		next = x.older(next, x.eras[i].byAge.Tree.After(ageOrder{x}, s))
 	}
 	return next
 }
 
-func (x *Index) older(a, b Slot) Slot {
+func (x *View) older(a, b Slot) Slot {
 	if a == 0 || b != 0 && (ageOrder{x}).Less(b, a) {
 		return b
 	}
@@ -56,7 +56,7 @@ func (x *Index) older(a, b Slot) Slot {
 }
 
 // YoungestFirst visits every entry.
-func (x *Index) YoungestFirst(v Visitor) {
+func (x *View) YoungestFirst(v Visitor) {
 	var heads [eraCount]Slot
 	for i := range x.eras {
 		heads[i] = x.eras[i].byAge.Last
@@ -84,7 +84,7 @@ func (x *Index) YoungestFirst(v Visitor) {
 	}
 }
 
-func (x *Index) youngestFirst(s Slot, v Visitor) bool {
+func (x *View) youngestFirst(s Slot, v Visitor) bool {
 	for ; s != 0; s = x.At(s).age.Left {
 		if !x.youngestFirst(x.At(s).age.Right, v) || !v(s) {
 			return false
@@ -93,7 +93,7 @@ func (x *Index) youngestFirst(s Slot, v Visitor) bool {
 	return true
 }
 
-type ageOrder struct{ x *Index }
+type ageOrder struct{ x *View }
 
 func (o ageOrder) Links(s Slot) *table.Links { return &o.x.At(s).age }
 func (o ageOrder) Update(Slot)               {}

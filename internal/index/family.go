@@ -46,7 +46,7 @@ func sizeOf(weight int64, history int32) uint16 {
 }
 
 // Weigh returns what a record of so many bytes counts for in its family.
-func (x *Index) Weigh(bytes int) int64 {
+func (x *View) Weigh(bytes int) int64 {
 	if x.sizes.LeastBytes == 0 {
 		return 1
 	}
@@ -54,10 +54,10 @@ func (x *Index) Weigh(bytes int) int64 {
 }
 
 // Weight returns the weight of all broadcasts, and of all mail.
-func (x *Index) Weight() (facts, mail int64) { return x.families.At(allTopics).weight, x.mailWeight }
+func (x *View) Weight() (facts, mail int64) { return x.families.At(allTopics).weight, x.mailWeight }
 
 // familyOf returns the deepest family of a topic that exists, or with create, for which there is room.
-func (x *Index) familyOf(topic []byte, create bool) Slot {
+func (x *View) familyOf(topic []byte, create bool) Slot {
 	at, end := allTopics, 0
 	for depth := range maxDepth {
 		slash := bytes.IndexByte(topic[end:], '/')
@@ -78,7 +78,7 @@ func (x *Index) familyOf(topic []byte, create bool) Slot {
 	return at
 }
 
-func (x *Index) findFamily(parent Slot, hash uint32) Slot {
+func (x *View) findFamily(parent Slot, hash uint32) Slot {
 	at := x.familyByHash.Probe(hash)
 	for at.Next() {
 		if f := x.families.At(at.Slot); f.hash == hash && f.parent == parent {
@@ -88,7 +88,7 @@ func (x *Index) findFamily(parent Slot, hash uint32) Slot {
 	return 0
 }
 
-func (x *Index) addFamily(parent Slot, hash uint32) Slot {
+func (x *View) addFamily(parent Slot, hash uint32) Slot {
 	s := x.families.Take()
 	if s != 0 {
 		*x.families.At(s) = family{parent: parent, hash: hash}
@@ -99,7 +99,7 @@ func (x *Index) addFamily(parent Slot, hash uint32) Slot {
 }
 
 // leaveFamily takes a member out, and frees the families that are then empty.
-func (x *Index) leaveFamily(s Slot) {
+func (x *View) leaveFamily(s Slot) {
 	for {
 		f := x.families.At(s)
 		f.members--
@@ -113,7 +113,7 @@ func (x *Index) leaveFamily(s Slot) {
 }
 
 // grow changes the weight and the history of a topic, and so of its families.
-func (x *Index) grow(s Slot, weight int64, history int32) {
+func (x *View) grow(s Slot, weight int64, history int32) {
 	t := x.Topic(s)
 	t.weight += uint32(weight)
 	t.History += history
@@ -147,7 +147,7 @@ func refile(tree *table.Tree, order table.Order, s Slot, filed *uint16, size uin
 
 // Largest goes down through the largest families that have history which may be evicted.
 // It returns the topic that it comes to, or 0, and how much history the first of them has.
-func (x *Index) Largest() (topic Slot, history int) {
+func (x *View) Largest() (topic Slot, history int) {
 	for f := x.families.At(allTopics); ; {
 		inner, topic := f.families.Last(familySizeOrder{x}), f.topics.Last(topicSizeOrder{x})
 		if inner == 0 || topic != 0 && x.Topic(topic).size > x.families.At(inner).size {
@@ -163,13 +163,13 @@ func (x *Index) Largest() (topic Slot, history int) {
 
 // Load says how much would be held if every family, and every member of each, took as much
 // as this topic does. So it is about the whole store for chatter, on one topic or on many.
-func (x *Index) Load(topic Slot) int64 {
+func (x *View) Load(topic Slot) int64 {
 	t := x.Topic(topic)
 	return x.load(t.family, int64(t.weight), 0, t.Priority)
 }
 
 // LoadWith is Load for a topic that may be new, after it has taken more weight.
-func (x *Index) LoadWith(name []byte, weight int64) int64 {
+func (x *View) LoadWith(name []byte, weight int64) int64 {
 	if s := x.FindTopic(name); s != 0 {
 		t := x.Topic(s)
 		return x.load(t.family, int64(t.weight)+weight, 0, t.Priority)
@@ -177,7 +177,7 @@ func (x *Index) LoadWith(name []byte, weight int64) int64 {
 	return x.load(x.familyOf(name, false), weight, 1, x.rules.Settings(name).Priority)
 }
 
-func (x *Index) load(s Slot, load int64, newcomers int32, priority int8) int64 {
+func (x *View) load(s Slot, load int64, newcomers int32, priority int8) int64 {
 	// However many families there are, they do not count against a raised priority.
 	for s != 0 && (s != allTopics || priority <= 0) {
 		f := x.families.At(s)
@@ -188,11 +188,11 @@ func (x *Index) load(s Slot, load int64, newcomers int32, priority int8) int64 {
 }
 
 // Rare reports whether a topic takes far less than its share.
-func (x *Index) Rare(topic Slot) bool {
+func (x *View) Rare(topic Slot) bool {
 	return x.Load(topic)*rareShare <= x.families.At(allTopics).weight
 }
 
-type familySizeOrder struct{ x *Index }
+type familySizeOrder struct{ x *View }
 
 func (o familySizeOrder) Links(s Slot) *table.Links { return &o.x.families.At(s).bySize }
 func (o familySizeOrder) Update(Slot)               {}
@@ -201,7 +201,7 @@ func (o familySizeOrder) Less(a, b Slot) bool {
 	return p < q || p == q && a < b
 }
 
-type topicSizeOrder struct{ x *Index }
+type topicSizeOrder struct{ x *View }
 
 func (o topicSizeOrder) Links(s Slot) *table.Links { return &o.x.Topic(s).bySize }
 func (o topicSizeOrder) Update(Slot)               {}

@@ -22,8 +22,8 @@ type Entry struct {
 	born int64
 	// Topic is 0 for mail that no belief may see.
 	Topic Slot
-	// Source is set for a broadcast, and Letter for mail.
-	Source, Letter Slot
+	// Source is set for a broadcast, and Message for mail.
+	Source, Message Slot
 	// Era is the low bits of the record's era.
 	Era uint8
 	// Latest marks an observer's last broadcast on a topic.
@@ -58,14 +58,20 @@ type Ref struct {
 // Sizes bounds the index's tables.
 type Sizes struct {
 	Entries, Sources, Topics table.Size
-	// Ghosts is how many runs of seen positions may outlive their facts.
-	Ghosts int
+	// TrimmedRuns is how many runs of seen positions may outlive their facts.
+	TrimmedRuns int
 	// LeastBytes is the least that a record counts for in its family. At 0, all count the same.
 	LeastBytes int
 }
 
-// Index orders entries. It must not be copied.
-type Index struct {
+// Index orders entries. Only its owner may change it, and others are given its View.
+type Index struct{ View }
+
+// View reads an index. It must not be copied.
+//
+// A slot stands for an entry until that is removed, and a Ref can tell when it has been.
+// The pointers and slices that a View returns are read-only, and valid until the index changes.
+type View struct {
 	entries table.Pool[Entry]
 	byID    table.Hash
 	eras    [eraCount]era
@@ -73,13 +79,13 @@ type Index struct {
 	// probe is an entry that is in no tree, to search by.
 	probe Slot
 
-	sources table.Pool[Source]
-	sorted  []Slot // sources, by tag
-	runs    table.Pool[run]
-	ghosts  int
-	sizes   Sizes
-	root    uint64
-	facts   int
+	sources     table.Pool[Source]
+	sorted      []Slot // sources, by tag
+	runs        table.Pool[run]
+	trimmedRuns int
+	sizes       Sizes
+	root        uint64
+	facts       int
 
 	topics   table.Pool[Topic]
 	byName   table.Hash
@@ -98,14 +104,14 @@ func New(sizes Sizes, rules Rules) *Index {
 	entries, runs, families := sizes.Entries, sizes.Entries, sizes.Topics
 	families.Max++
 	entries.Max++
-	runs.Max += sizes.Ghosts + 1
-	x := &Index{
+	runs.Max += sizes.TrimmedRuns + 1
+	x := &Index{View{
 		entries: table.NewPool[Entry](entries), byID: table.NewHash(entries),
 		sources: table.NewPool[Source](sizes.Sources), sorted: make([]Slot, 0, sizes.Sources.Reserve()),
 		runs: table.NewPool[run](runs), sizes: sizes,
 		topics: table.NewPool[Topic](sizes.Topics), byName: table.NewHash(sizes.Topics), elected: table.NewSet(sizes.Topics),
 		families: table.NewPool[family](families), familyByHash: table.NewHash(families), rules: rules,
-	}
+	}}
 	x.probe = x.entries.Take()
 	x.families.Take() // allTopics
 	for s := range Slot(sizes.Topics.Reserve()) {
@@ -115,24 +121,24 @@ func New(sizes Sizes, rules Rules) *Index {
 }
 
 // Len returns the number of entries.
-func (x *Index) Len() int { return x.entries.Len() - 1 }
+func (x *View) Len() int { return x.entries.Len() - 1 }
 
 // Bytes returns the sum of their Bytes.
-func (x *Index) Bytes() int64 { return x.bytes }
+func (x *View) Bytes() int64 { return x.bytes }
 
 // At returns an entry.
-func (x *Index) At(s Slot) *Entry { return x.entries.At(s) }
+func (x *View) At(s Slot) *Entry { return x.entries.At(s) }
 
 // Ref returns a reference to an entry.
-func (x *Index) Ref(s Slot) Ref { return Ref{s, uint32(x.At(s).Key)} }
+func (x *View) Ref(s Slot) Ref { return Ref{s, uint32(x.At(s).Key)} }
 
 // Live reports whether r's entry is still there.
-func (x *Index) Live(r Ref) bool {
+func (x *View) Live(r Ref) bool {
 	return r.Slot != 0 && x.At(r.Slot).Key != 0 && uint32(x.At(r.Slot).Key) == r.key
 }
 
 // Find returns the entry with that id, or 0.
-func (x *Index) Find(id *wire.ID) Slot {
+func (x *View) Find(id *wire.ID) Slot {
 	at := x.byID.Probe(uint32(id.Prefix()))
 	for at.Next() {
 		if x.At(at.Slot).ID.Is(id) {
@@ -143,7 +149,7 @@ func (x *Index) Find(id *wire.ID) Slot {
 }
 
 // FindPrefix returns an entry whose id starts with prefix, or 0.
-func (x *Index) FindPrefix(prefix uint64) Slot {
+func (x *View) FindPrefix(prefix uint64) Slot {
 	at := x.byID.Probe(uint32(prefix))
 	for at.Next() {
 		if x.At(at.Slot).ID.Prefix() == prefix {
@@ -155,7 +161,7 @@ func (x *Index) FindPrefix(prefix uint64) Slot {
 
 // HasRoom reports whether Add would find places for o, and for mail that is to
 // be shown, whether Show would.
-func (x *Index) HasRoom(o *wire.Observation, shown bool) bool {
+func (x *View) HasRoom(o *wire.Observation, shown bool) bool {
 	if x.entries.Room() == 0 || (shown || !o.Addressed) && x.topics.Room() == 0 && x.FindTopic(o.Topic) == 0 {
 		return false
 	}
@@ -185,7 +191,7 @@ func (x *Index) Add(o *wire.Observation, id *wire.ID, key store.Key, birth Birth
 	e.place(o)
 	x.bytes += int64(e.Bytes)
 	x.byID.Add(uint32(id.Prefix()), s)
-	x.eraOf(e).byAge.Insert(ageOrder{x}, s)
+	x.eraOf(e).byAge.Insert(ageOrder{&x.View}, s)
 	if o.Addressed {
 		x.mailWeight += x.Weigh(int(e.Bytes))
 	} else {
@@ -212,14 +218,14 @@ func (x *Index) Remove(s Slot) {
 		x.mailWeight -= x.Weigh(int(e.Bytes))
 	}
 	x.bytes -= int64(e.Bytes)
-	x.eraOf(e).byAge.Remove(ageOrder{x}, s)
+	x.eraOf(e).byAge.Remove(ageOrder{&x.View}, s)
 	x.byID.Remove(uint32(e.ID.Prefix()), s)
 	e.Key = 0
 	x.entries.Release(s)
 }
 
 // Next returns the first entry above s in no particular order, or 0.
-func (x *Index) Next(s Slot) Slot {
+func (x *View) Next(s Slot) Slot {
 	for s++; s <= x.entries.Top(); s++ {
 		if x.At(s).Key != 0 {
 			return s

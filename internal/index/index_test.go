@@ -20,8 +20,8 @@ func noRules([]byte) Settings { return Settings{} }
 func TestIndexAgreesWithAScan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := table.Size{Max: 30, Fixed: true}
-		ghosts := rapid.SampledFrom([]int{2, 200}).Draw(t, "ghosts")
-		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: ghosts}, Rules{Settings: noRules})
+		trimmedRuns := rapid.SampledFrom([]int{2, 200}).Draw(t, "trimmedRuns")
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, TrimmedRuns: trimmedRuns}, Rules{Settings: noRules})
 		held, seen := map[Slot]wire.Observation{}, map[[2]uint64]bool{}
 		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 1<<12), 50, 300).Draw(t, "steps") {
 			o := wire.Observation{Observer: wire.NodeID{byte(n % 2)}, Seq: n / 2 % 64, Topic: []byte{byte(n / 128 % 3)}}
@@ -52,7 +52,7 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 			for pos := range uint64(64) {
 				run, ok := x.NextSeen(e.Source, pos)
 				got, want := ok && run.Lo <= pos, seen[[2]uint64{uint64(o.Observer[0]), pos}]
-				if got && !want || !got && (pos == o.Seq || want && ghosts > 64) {
+				if got && !want || !got && (pos == o.Seq || want && trimmedRuns > 64) {
 					t.Fatalf("position %d: seen is %v", pos, got)
 				}
 			}
@@ -63,7 +63,7 @@ func TestIndexAgreesWithAScan(t *testing.T) {
 func TestTrimmedIsSeenLessHeldLessUnseen(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := table.Size{Max: 200, Fixed: true}
-		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: 200}, Rules{Settings: noRules})
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, TrimmedRuns: 200}, Rules{Settings: noRules})
 		var source Slot
 		var trimmed [100]bool
 		for i, n := range rapid.SliceOfN(rapid.Uint64Range(0, 999), 50, 400).Draw(t, "steps") {
@@ -95,7 +95,7 @@ func TestTrimmedIsSeenLessHeldLessUnseen(t *testing.T) {
 func TestFamiliesEmptyWithTheirTopics(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := table.Size{Max: 40, Fixed: true}
-		x := New(Sizes{Entries: size, Sources: size, Topics: size, Ghosts: 8, LeastBytes: 1}, Rules{
+		x := New(Sizes{Entries: size, Sources: size, Topics: size, TrimmedRuns: 8, LeastBytes: 1}, Rules{
 			Settings: noRules, LikelyBorn: func(s Slot) int64 { return int64(s) },
 		})
 		for i, topic := range rapid.SliceOfN(rapid.StringMatching(`[ab/]{0,7}`), 1, 200).Draw(t, "topics") {

@@ -16,7 +16,7 @@ type run struct {
 
 // NextSeen returns the first run of a source that ends above pos. The source may
 // be 0.
-func (x *Index) NextSeen(source Slot, pos uint64) (packet.Range, bool) {
+func (x *View) NextSeen(source Slot, pos uint64) (packet.Range, bool) {
 	if source != 0 {
 		if s := x.runAbove(x.Source(source), pos); s != 0 {
 			return x.runs.At(s).Range, true
@@ -28,7 +28,7 @@ func (x *Index) NextSeen(source Slot, pos uint64) (packet.Range, bool) {
 // AddTrimmed records that the positions in r were seen and may have been trimmed.
 // It returns the source, or 0 if there is no room.
 func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r packet.Range) Slot {
-	if x.ghosts >= x.sizes.Ghosts {
+	if x.trimmedRuns >= x.sizes.TrimmedRuns {
 		return x.FindSource(packet.NameOf(observer, lane).Source())
 	}
 	s := x.sourceFor(observer, lane)
@@ -41,7 +41,7 @@ func (x *Index) AddTrimmed(observer *wire.NodeID, lane uint16, r packet.Range) S
 }
 
 // NextTrimmed returns the first stretch from pos on that was seen, and is not held.
-func (x *Index) NextTrimmed(source Slot, pos uint64) (packet.Range, bool) {
+func (x *View) NextTrimmed(source Slot, pos uint64) (packet.Range, bool) {
 	for pos < x.Source(source).TrimmedEnd {
 		run, ok := x.NextSeen(source, pos)
 		if !ok {
@@ -62,7 +62,7 @@ func (x *Index) NextTrimmed(source Slot, pos uint64) (packet.Range, bool) {
 }
 
 // endOfHeld returns the end of the consecutive facts that start with the nth, at pos.
-func (x *Index) endOfHeld(source Slot, nth uint32, pos uint64) uint64 {
+func (x *View) endOfHeld(source Slot, nth uint32, pos uint64) uint64 {
 	end := pos + 1
 	for count, step := uint32(0), uint32(1); step > 0; {
 		if s := x.Nth(source, nth+count+step); s != 0 && x.At(s).Pos() <= pos+uint64(count+step) {
@@ -86,15 +86,15 @@ func (x *Index) Unsee(source Slot, r packet.Range) {
 	}
 }
 
-func (x *Index) seeAgain(source Slot, r packet.Range) {
+func (x *View) seeAgain(source Slot, r packet.Range) {
 	_, below := x.Below(source, r.Lo)
 	_, through := x.Below(source, r.End)
-	if r.Lo < r.End && (through > below || x.ghosts < x.sizes.Ghosts) {
+	if r.Lo < r.End && (through > below || x.trimmedRuns < x.sizes.TrimmedRuns) {
 		x.see(x.Source(source), r, through-below)
 	}
 }
 
-func (x *Index) runAbove(src *Source, pos uint64) (found Slot) {
+func (x *View) runAbove(src *Source, pos uint64) (found Slot) {
 	for s := Slot(src.runs); s != 0; {
 		if r := x.runs.At(s); r.End > pos {
 			found, s = s, r.links.Left
@@ -106,14 +106,14 @@ func (x *Index) runAbove(src *Source, pos uint64) (found Slot) {
 }
 
 // see adds r, with that many facts in it, to the runs that it touches.
-func (x *Index) see(src *Source, r packet.Range, held uint32) {
+func (x *View) see(src *Source, r packet.Range, held uint32) {
 	src.End = max(src.End, r.End)
 	s := x.runAbove(src, max(r.Lo, 1)-1)
 	if s == 0 || x.runs.At(s).Lo > r.End {
 		s = x.runs.Take()
 		*x.runs.At(s) = run{Range: r}
 		src.runs.Insert(runOrder{x}, s)
-		x.ghosts++
+		x.trimmedRuns++
 	}
 	into := x.runs.At(s)
 	for r.End > into.End {
@@ -125,22 +125,22 @@ func (x *Index) see(src *Source, r packet.Range, held uint32) {
 		x.dropRun(src, next)
 	}
 	if into.held == 0 && held > 0 {
-		x.ghosts--
+		x.trimmedRuns--
 	}
 	into.Lo, into.End, into.held = min(into.Lo, r.Lo), max(into.End, r.End), into.held+held
 }
 
-// unhold notes that a fact was trimmed. Past the bound on ghosts it forgets one,
+// unhold notes that a fact was trimmed. Past the bound on trimmedRuns it forgets one,
 // which at worst costs the air to fetch its facts again.
-func (x *Index) unhold(src *Source, pos uint64) {
+func (x *View) unhold(src *Source, pos uint64) {
 	s := x.runAbove(src, pos)
 	r := x.runs.At(s)
 	r.held--
 	if r.held > 0 {
 		return
 	}
-	x.ghosts++
-	if x.ghosts <= x.sizes.Ghosts {
+	x.trimmedRuns++
+	if x.trimmedRuns <= x.sizes.TrimmedRuns {
 		return
 	}
 	const lookAt = 8
@@ -154,15 +154,15 @@ func (x *Index) unhold(src *Source, pos uint64) {
 	x.dropRun(src, s)
 }
 
-func (x *Index) dropRun(src *Source, s Slot) {
+func (x *View) dropRun(src *Source, s Slot) {
 	if x.runs.At(s).held == 0 {
-		x.ghosts--
+		x.trimmedRuns--
 	}
 	src.runs.Remove(runOrder{x}, s)
 	x.runs.Release(s)
 }
 
-type runOrder struct{ x *Index }
+type runOrder struct{ x *View }
 
 func (o runOrder) Links(s Slot) *table.Links { return &o.x.runs.At(s).links }
 func (o runOrder) Less(a, b Slot) bool       { return o.x.runs.At(a).Lo < o.x.runs.At(b).Lo }

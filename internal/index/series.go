@@ -8,13 +8,13 @@ import (
 // A series is the writes of one lane of one observer on one topic, which their seqs put in
 // order. Between the series of one observer, ages decide which has its latest fact.
 
-func (x *Index) sameSeries(s, other Slot) bool {
+func (x *View) sameSeries(s, other Slot) bool {
 	return other != 0 && x.At(s).Name() == x.At(other).Name()
 }
 
 // NextSeries returns the last entry of the series that follows that of s in
 // one of a topic's trees. It starts from 0 and ends with 0.
-func (x *Index) NextSeries(tree table.Tree, s Slot) Slot {
+func (x *View) NextSeries(tree table.Tree, s Slot) Slot {
 	if s == 0 {
 		return tree.Last(topicOrder{x})
 	}
@@ -22,7 +22,7 @@ func (x *Index) NextSeries(tree table.Tree, s Slot) Slot {
 }
 
 // OnlySeries returns the latest broadcast of a topic that has one series, or 0.
-func (x *Index) OnlySeries(t *Topic) Slot {
+func (x *View) OnlySeries(t *Topic) Slot {
 	if !x.sameSeries(t.Facts.Last, t.Facts.First) {
 		return 0
 	}
@@ -30,17 +30,17 @@ func (x *Index) OnlySeries(t *Topic) Slot {
 }
 
 // LatestMail reports whether a message that is shown is the last of its series.
-func (x *Index) LatestMail(s Slot) bool {
+func (x *View) LatestMail(s Slot) bool {
 	return !x.sameSeries(s, x.Topic(x.At(s).Topic).Mail.After(topicOrder{x}, s))
 }
 
 // Earliest returns the first write of the series of s.
-func (x *Index) Earliest(tree table.Tree, s Slot) Slot {
+func (x *View) Earliest(tree table.Tree, s Slot) Slot {
 	return tree.After(topicOrder{x}, x.seriesStart(s))
 }
 
 // Earlier returns the write before s in its series, or 0.
-func (x *Index) Earlier(tree table.Tree, s Slot) Slot {
+func (x *View) Earlier(tree table.Tree, s Slot) Slot {
 	if before := tree.Before(topicOrder{x}, s); x.sameSeries(s, before) {
 		return before
 	}
@@ -48,7 +48,7 @@ func (x *Index) Earlier(tree table.Tree, s Slot) Slot {
 }
 
 // Neighbours returns the writes that would come before and after o in its series, or 0.
-func (x *Index) Neighbours(o *wire.Observation) (before, after Slot) {
+func (x *View) Neighbours(o *wire.Observation) (before, after Slot) {
 	topic := x.FindTopic(o.Topic)
 	if topic == 0 {
 		return 0, 0
@@ -64,21 +64,21 @@ func (x *Index) Neighbours(o *wire.Observation) (before, after Slot) {
 	return before, after
 }
 
-func (x *Index) seriesStart(s Slot) Slot {
+func (x *View) seriesStart(s Slot) Slot {
 	e, probe := x.At(s), x.At(x.probe)
 	probe.name, probe.order = e.name, e.order&^wire.MaxPos
 	return x.probe
 }
 
 // WrittenBy reports whether a broadcast is by the observer of a source, in any lane.
-func (x *Index) WrittenBy(s, source Slot) bool {
+func (x *View) WrittenBy(s, source Slot) bool {
 	e := x.At(s)
 	own := x.Source(e.Source)
 	return own.Name == e.Name() && own.Observer.Is(&x.Source(source).Observer)
 }
 
 // elect leaves one latest fact to an observer that has several lanes: the youngest.
-func (x *Index) elect(topic, source Slot) {
+func (x *View) elect(topic, source Slot) {
 	if !x.Source(source).HasKin {
 		return
 	}
@@ -114,7 +114,7 @@ func (x *Index) ElectAgain() {
 	}
 }
 
-func (x *Index) setLatest(s Slot, latest bool) {
+func (x *View) setLatest(s Slot, latest bool) {
 	e := x.At(s)
 	switch {
 	case latest && !e.Latest:
@@ -125,7 +125,7 @@ func (x *Index) setLatest(s Slot, latest bool) {
 	e.Latest = latest
 }
 
-type topicOrder struct{ x *Index }
+type topicOrder struct{ x *View }
 
 func (o topicOrder) Links(s Slot) *table.Links { return &o.x.At(s).byTopic }
 func (o topicOrder) Less(a, b Slot) bool       { return o.x.At(a).WrittenBefore(o.x.At(b)) }

@@ -36,25 +36,25 @@ type Source struct {
 }
 
 // Root returns the fingerprint of every broadcast held, and their number.
-func (x *Index) Root() packet.Check { return packet.Check{Root: x.root, Count: uint32(x.facts)} }
+func (x *View) Root() packet.Check { return packet.Check{Root: x.root, Count: uint32(x.facts)} }
 
 // Source returns a source.
-func (x *Index) Source(s Slot) *Source { return x.sources.At(s) }
+func (x *View) Source(s Slot) *Source { return x.sources.At(s) }
 
 // Sources returns the sources in a span, in order. Do not keep the slice.
-func (x *Index) Sources(span packet.Span) []Slot {
+func (x *View) Sources(span packet.Span) []Slot {
 	return x.sorted[x.searchSources(uint64(span.Lo)):x.searchSources(uint64(span.Hi)+1)]
 }
 
 // FindSource returns the source with that tag, or 0.
-func (x *Index) FindSource(tag uint32) Slot {
+func (x *View) FindSource(tag uint32) Slot {
 	if i := x.searchSources(uint64(tag)); i < len(x.sorted) && x.Source(x.sorted[i]).Tag == tag {
 		return x.sorted[i]
 	}
 	return 0
 }
 
-func (x *Index) searchSources(tag uint64) int {
+func (x *View) searchSources(tag uint64) int {
 	lo, hi := 0, len(x.sorted)
 	for lo < hi {
 		if mid := (lo + hi) / 2; uint64(x.Source(x.sorted[mid]).Tag) < tag {
@@ -67,7 +67,7 @@ func (x *Index) searchSources(tag uint64) int {
 }
 
 // Head returns how far the node has got with a source, which may be 0.
-func (x *Index) Head(tag uint32, s Slot) packet.Head {
+func (x *View) Head(tag uint32, s Slot) packet.Head {
 	if s == 0 {
 		return packet.Head{Source: tag}
 	}
@@ -76,7 +76,7 @@ func (x *Index) Head(tag uint32, s Slot) packet.Head {
 }
 
 // sourceFor finds or makes the source of a lane, or returns 0 if there is no room.
-func (x *Index) sourceFor(observer *wire.NodeID, lane uint16) Slot {
+func (x *View) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 	name := packet.NameOf(observer, lane)
 	if s := x.FindSource(name.Source()); s != 0 {
 		return s
@@ -105,7 +105,7 @@ func (x *Index) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 	return s
 }
 
-func (x *Index) emptySource() Slot {
+func (x *View) emptySource() Slot {
 	for _, s := range x.sorted {
 		if x.Source(s).facts.Tree == 0 {
 			return s
@@ -114,7 +114,7 @@ func (x *Index) emptySource() Slot {
 	return 0
 }
 
-func (x *Index) forgetSource(s Slot) {
+func (x *View) forgetSource(s Slot) {
 	src := x.Source(s)
 	for src.runs != 0 {
 		x.dropRun(src, Slot(src.runs))
@@ -124,7 +124,7 @@ func (x *Index) forgetSource(s Slot) {
 	x.sources.Release(s)
 }
 
-func (x *Index) addToSource(s Slot) {
+func (x *View) addToSource(s Slot) {
 	e := x.At(s)
 	src := x.Source(e.Source)
 	src.facts.Insert(sourceOrder{x}, s)
@@ -134,7 +134,7 @@ func (x *Index) addToSource(s Slot) {
 	x.facts++
 }
 
-func (x *Index) removeFromSource(s Slot) {
+func (x *View) removeFromSource(s Slot) {
 	e := x.At(s)
 	src := x.Source(e.Source)
 	src.facts.Remove(sourceOrder{x}, s)
@@ -144,7 +144,7 @@ func (x *Index) removeFromSource(s Slot) {
 	x.facts--
 }
 
-func (x *Index) subtree(s Slot) (sum, count uint32) {
+func (x *View) subtree(s Slot) (sum, count uint32) {
 	if s == 0 {
 		return 0, 0
 	}
@@ -153,7 +153,7 @@ func (x *Index) subtree(s Slot) (sum, count uint32) {
 }
 
 // Below returns the fingerprint and number of a source's facts below pos.
-func (x *Index) Below(source Slot, pos uint64) (sum, count uint32) {
+func (x *View) Below(source Slot, pos uint64) (sum, count uint32) {
 	for s := Slot(x.Source(source).facts.Tree); s != 0; {
 		if e := x.At(s); e.Pos() < pos {
 			rightSum, rightCount := x.subtree(e.bySource.Right)
@@ -167,7 +167,7 @@ func (x *Index) Below(source Slot, pos uint64) (sum, count uint32) {
 }
 
 // Sum returns the fingerprint of a source's facts in r. The source may be 0.
-func (x *Index) Sum(source Slot, r packet.Range) uint32 {
+func (x *View) Sum(source Slot, r packet.Range) uint32 {
 	if source == 0 {
 		return 0
 	}
@@ -177,7 +177,7 @@ func (x *Index) Sum(source Slot, r packet.Range) uint32 {
 }
 
 // Nth returns the fact of a source that has n others below it, or 0.
-func (x *Index) Nth(source Slot, n uint32) Slot {
+func (x *View) Nth(source Slot, n uint32) Slot {
 	for s := Slot(x.Source(source).facts.Tree); s != 0; {
 		links := x.At(s).bySource
 		switch _, left := x.subtree(links.Left); {
@@ -196,11 +196,11 @@ func (x *Index) Nth(source Slot, n uint32) Slot {
 type Visitor func(Slot) bool
 
 // Descend visits a source's facts in r, last first.
-func (x *Index) Descend(source Slot, r packet.Range, v Visitor) {
+func (x *View) Descend(source Slot, r packet.Range, v Visitor) {
 	x.descend(Slot(x.Source(source).facts.Tree), r, v)
 }
 
-func (x *Index) descend(s Slot, r packet.Range, v Visitor) bool {
+func (x *View) descend(s Slot, r packet.Range, v Visitor) bool {
 	for s != 0 {
 		switch e := x.At(s); {
 		case e.Pos() < r.Lo:
@@ -214,7 +214,7 @@ func (x *Index) descend(s Slot, r packet.Range, v Visitor) bool {
 	return true
 }
 
-type sourceOrder struct{ x *Index }
+type sourceOrder struct{ x *View }
 
 func (o sourceOrder) Links(s Slot) *table.Links { return &o.x.At(s).bySource }
 

@@ -57,10 +57,10 @@ func HashTopic(name []byte) uint32 {
 }
 
 // Topic returns a topic.
-func (x *Index) Topic(s Slot) *Topic { return x.topics.At(s) }
+func (x *View) Topic(s Slot) *Topic { return x.topics.At(s) }
 
 // FindTopic returns the topic of that name, or 0.
-func (x *Index) FindTopic(name []byte) Slot {
+func (x *View) FindTopic(name []byte) Slot {
 	at := x.byName.Probe(HashTopic(name))
 	for at.Next() {
 		if slices.Equal(x.Topic(at.Slot).Name, name) {
@@ -72,7 +72,7 @@ func (x *Index) FindTopic(name []byte) Slot {
 
 // NextTopic returns the topic after s, or the first if s is 0, among those that
 // start with prefix. It returns 0 at the end.
-func (x *Index) NextTopic(prefix []byte, s Slot) Slot {
+func (x *View) NextTopic(prefix []byte, s Slot) Slot {
 	if s == 0 {
 		return x.TopicFrom(prefix, nil)
 	}
@@ -80,7 +80,7 @@ func (x *Index) NextTopic(prefix []byte, s Slot) Slot {
 }
 
 // TopicFrom returns the first topic that starts with prefix and is not before from, or 0.
-func (x *Index) TopicFrom(prefix, from []byte) (first Slot) {
+func (x *View) TopicFrom(prefix, from []byte) (first Slot) {
 	if bytes.Compare(from, prefix) < 0 {
 		from = prefix
 	}
@@ -94,14 +94,14 @@ func (x *Index) TopicFrom(prefix, from []byte) (first Slot) {
 	return x.ifUnder(prefix, first)
 }
 
-func (x *Index) ifUnder(prefix []byte, s Slot) Slot {
+func (x *View) ifUnder(prefix []byte, s Slot) Slot {
 	if s == 0 || !HasPrefix(x.Topic(s).Name, prefix) {
 		return 0
 	}
 	return s
 }
 
-func (x *Index) topicFor(name []byte) Slot {
+func (x *View) topicFor(name []byte) Slot {
 	s := x.FindTopic(name)
 	if s != 0 || x.topics.Room() == 0 {
 		return s
@@ -115,7 +115,7 @@ func (x *Index) topicFor(name []byte) Slot {
 	return s
 }
 
-func (x *Index) freeIfEmpty(s Slot) {
+func (x *View) freeIfEmpty(s Slot) {
 	if t := x.Topic(s); t.Count == 0 && t.Mail == 0 {
 		x.leaveFamily(t.family)
 		x.byName.Remove(HashTopic(t.Name), s)
@@ -124,7 +124,7 @@ func (x *Index) freeIfEmpty(s Slot) {
 	}
 }
 
-func (x *Index) addToTopic(s Slot, name []byte) {
+func (x *View) addToTopic(s Slot, name []byte) {
 	e := x.At(s)
 	e.Topic = x.topicFor(name)
 	t := x.Topic(e.Topic)
@@ -148,7 +148,7 @@ func (x *Index) addToTopic(s Slot, name []byte) {
 	}
 }
 
-func (x *Index) removeFromTopic(s Slot) {
+func (x *View) removeFromTopic(s Slot) {
 	e := x.At(s)
 	t := x.Topic(e.Topic)
 	wasLatest := e.Latest
@@ -172,7 +172,7 @@ func (x *Index) Show(s Slot, topic []byte) {
 	if e := x.At(s); e.Topic == 0 {
 		e.Topic = x.topicFor(topic)
 		if e.Topic != 0 {
-			x.Topic(e.Topic).Mail.Insert(topicOrder{x}, s)
+			x.Topic(e.Topic).Mail.Insert(topicOrder{&x.View}, s)
 		}
 	}
 }
@@ -180,13 +180,13 @@ func (x *Index) Show(s Slot, topic []byte) {
 // Hide undoes Show.
 func (x *Index) Hide(s Slot) {
 	if e := x.At(s); e.Topic != 0 {
-		x.Topic(e.Topic).Mail.Remove(topicOrder{x}, s)
+		x.Topic(e.Topic).Mail.Remove(topicOrder{&x.View}, s)
 		x.freeIfEmpty(e.Topic)
 		e.Topic = 0
 	}
 }
 
-type alphabetOrder struct{ x *Index }
+type alphabetOrder struct{ x *View }
 
 func (o alphabetOrder) Links(s Slot) *table.Links { return &o.x.Topic(s).alphabet }
 func (o alphabetOrder) Update(Slot)               {}

@@ -23,17 +23,18 @@ const (
 // Write stores a new observation of this node, after filling in its observer,
 // seq and signature. A budget of 0 copies means the default.
 func (l *Ledger) Write(now wire.Tick, o *wire.Observation, copies uint8, mustSign bool) (wire.ID, Outcome) {
-	if copies == 0 || l.Classic {
-		copies = l.Copies
+	if copies == 0 {
+		copies = l.cfg.Copies
 	}
-	return l.write(now, o, store.Marks{At: int64(now), Era: l.eras.Current(), Copies: copies}, mustSign)
+	copies = min(copies, l.cfg.MaxCopies)
+	return l.write(now, o, store.Marks{At: int64(now), Era: l.Ages.eras.Current(), Copies: copies}, mustSign)
 }
 
 func (l *Ledger) write(now wire.Tick, o *wire.Observation, marks store.Marks, mustSign bool) (wire.ID, Outcome) {
 	next := l.counterFor(o)
 	o.Observer, o.Seq = l.ID, *next
-	if l.Trust != nil {
-		l.Trust.Sign(o, mustSign)
+	if l.cfg.Trust != nil {
+		l.cfg.Trust.Sign(o, mustSign)
 	}
 	if o.Check() != nil || !l.trusts(o) {
 		return wire.ID{}, Untrusted
@@ -41,7 +42,7 @@ func (l *Ledger) write(now wire.Tick, o *wire.Observation, marks store.Marks, mu
 	// Storing an order can write a receipt, which needs a seq of its own.
 	*next++
 	id := l.IDOf(o)
-	if l.Find(&id) != 0 {
+	if l.index.Find(&id) != 0 {
 		return id, Duplicate
 	}
 	_, outcome := l.enter(now, o, &id, marks, false)
@@ -52,7 +53,7 @@ func (l *Ledger) write(now wire.Tick, o *wire.Observation, marks store.Marks, mu
 }
 
 func (l *Ledger) trusts(o *wire.Observation) bool {
-	return l.Trust == nil || o.Kind() != wire.KindData || l.Trust.Verify(o)
+	return l.cfg.Trust == nil || o.Kind() != wire.KindData || l.cfg.Trust.Verify(o)
 }
 
 func (l *Ledger) counterFor(o *wire.Observation) *uint64 {
@@ -68,11 +69,11 @@ func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt packet.Doubt, c
 	if !l.trusts(o) {
 		return id, 0, Untrusted
 	}
-	if s := l.Find(&id); s != 0 {
+	if s := l.index.Find(&id); s != 0 {
 		l.Counts.Duplicates++
 		l.adoptSignature(s, o)
-		l.Correct(now, s, o.AgeMS, doubt)
-		return id, l.Find(&id), Duplicate
+		l.Ages.Correct(now, s, o.AgeMS, doubt)
+		return id, l.index.Find(&id), Duplicate
 	}
 	if doubt == Unsaid {
 		doubt = 0
@@ -80,16 +81,23 @@ func (l *Ledger) Admit(now wire.Tick, o *wire.Observation, doubt packet.Doubt, c
 	marks := store.Marks{At: int64(now), Copies: copies}
 	if o.Observer.Is(&l.ID) {
 		marks.Flags = flagEchoed
-		if !o.Addressed && !l.Classic {
+		if !o.Addressed && l.cfg.MendsForks {
 			l.echoed(now, o, doubt)
 		}
 	}
-	stamp(&marks, l.eras.Current(), doubt)
+	stamp(&marks, l.Ages.eras.Current(), doubt)
 	s, outcome := l.enter(now, o, &id, marks, true)
 	if outcome == Stored {
 		l.Counts.Stored++
 	}
 	return id, s, outcome
+}
+
+// CameVia notes which peer brought an entry, if it is the newest fact of its source.
+func (l *Ledger) CameVia(entry Slot, peer *wire.NodeID) {
+	if e := l.index.At(entry); e.Source != 0 && e.Pos()+1 == l.index.Source(e.Source).End {
+		l.index.Source(e.Source).Via = packet.RecipientOf(peer)
+	}
 }
 
 // enter stores an observation that is new here.
@@ -99,30 +107,30 @@ func (l *Ledger) enter(now wire.Tick, o *wire.Observation, id *wire.ID, marks st
 		return 0, Expired
 	}
 	if o.Addressed && kind == wire.KindData {
-		if l.ended(now, o, id) {
+		if l.Mail.ended(now, o, id) {
 			return 0, Ended
 		}
-		marks.Flags |= l.arrivalFlags(o, &marks)
+		marks.Flags |= l.Mail.arrivalFlags(o, &marks)
 	}
 	key, err := l.save(now, o, marks)
 	if err != nil {
 		l.Counts.Refused++
-		if l.Auditor != nil {
-			l.Auditor.Refused(o.Topic)
+		if l.cfg.Auditor != nil {
+			l.cfg.Auditor.Refused(o.Topic)
 		}
 		if fromPeer && !o.Addressed && causeOf(err) == store.ErrRationed {
 			l.refuse(o)
 		}
 		return 0, Refused
 	}
-	s := l.index(o, id, key, marks)
-	l.Listener.Added(s)
+	s := l.addEntry(o, id, key, marks)
+	l.Listener.Added(s, fromPeer)
 	if o.Addressed {
-		l.change(l.Letter(l.At(s).Letter))
+		l.Watermark.advance(l.Mail.At(l.index.At(s).Message))
 		if kind != wire.KindData {
-			l.applyNotice(now, o)
+			l.Mail.applyNotice(now, o)
 		}
-		l.review(now, l.At(s).Letter)
+		l.Mail.review(now, l.index.At(s).Message)
 	}
 	return s, Stored
 }
@@ -133,15 +141,15 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 	if !l.makeRoom(now, o) {
 		return 0, store.ErrRationed
 	}
-	if spent := l.mail.spent.After(0); spent != 0 && o.Addressed && l.mail.pool.Room() == 0 {
-		l.trim(now, l.Letter(spent).Entry)
+	if spent := l.Mail.spent.After(0); spent != 0 && o.Addressed && l.Mail.pool.Room() == 0 {
+		l.trim(now, l.Mail.At(spent).Entry)
 	}
 	for {
 		key, err := store.Key(0), error(store.ErrFull)
 		if l.hasRoom(o) {
 			l.saving = store.Record{Obs: *o, Marks: marks}
 			key, err = l.put()
-		} else if l.Len() < l.Sizes.Entries.Max {
+		} else if l.index.Len() < l.cfg.Sizes.Entries.Max {
 			return 0, err // too many topics, observers or messages
 		}
 		switch cause := causeOf(err); {
@@ -154,7 +162,7 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 			l.check(err)
 		// A store with no bound of its own is short of disk, which eviction is too
 		// harsh a cure for.
-		case l.MaxFacts > 0 && l.Store.Cap() > 0 && l.evict(now, o):
+		case l.cfg.MaxFacts > 0 && l.cfg.Store.Cap() > 0 && l.evict(now, o):
 			continue
 		}
 		l.full = true
@@ -164,20 +172,20 @@ func (l *Ledger) save(now wire.Tick, o *wire.Observation, marks store.Marks) (st
 
 func (l *Ledger) hasRoom(o *wire.Observation) bool {
 	shown := o.Addressed && o.To.Is(&l.ID) && o.Kind() == wire.KindData
-	return l.HasRoom(o, shown) && (!o.Addressed || l.mail.pool.Room() > 0)
+	return l.index.HasRoom(o, shown) && (!o.Addressed || l.Mail.pool.Room() > 0)
 }
 
-// index enters a stored record.
-func (l *Ledger) index(o *wire.Observation, id *wire.ID, key store.Key, marks store.Marks) Slot {
-	era, doubt := stampOf(&marks, &l.eras)
-	s := l.Add(o, id, key, index.Birth{Tick: marks.At - capAge(o.AgeMS), Era: uint8(era), Doubt: doubt})
-	e, doubtful := l.At(s), l.Doubt(s) != 0
-	l.disputes.doubted = l.disputes.doubted || doubtful
+// addEntry indexes a stored record.
+func (l *Ledger) addEntry(o *wire.Observation, id *wire.ID, key store.Key, marks store.Marks) Slot {
+	era, doubt := stampOf(&marks, &l.Ages.eras)
+	s := l.index.Add(o, id, key, index.Birth{Tick: marks.At - capAge(o.AgeMS), Era: uint8(era), Doubt: doubt})
+	e, doubtful := l.index.At(s), l.Ages.Doubt(s) != 0
+	l.Ages.disputes.doubted = l.Ages.disputes.doubted || doubtful
 	if o.Addressed {
-		l.addLetter(s, o, marks)
+		l.Mail.addMessage(s, o, marks)
 	} else {
 		l.topicGrew(e)
-		l.dispute(e.Topic, doubtful && e.Latest)
+		l.Ages.dispute(e.Topic, doubtful && e.Latest)
 	}
 	return s
 }
@@ -195,9 +203,9 @@ func (l *Ledger) adoptSignature(s Slot, o *wire.Observation) {
 	if l.fetch(s) && !l.loaded.Obs.Signature.Present() {
 		l.saving = store.Record{Obs: *o, Marks: l.loaded.Marks}
 		l.saving.Obs.AgeMS = l.loaded.Obs.AgeMS
-		if letter := l.At(s).Letter; l.replace(s) && letter != 0 {
-			l.Letter(letter).Signed, l.Letter(letter).lifetime = true, capAge(o.LifetimeMS)
-			l.schedule(letter, 0)
+		if message := l.index.At(s).Message; l.replace(s) && message != 0 {
+			l.Mail.At(message).Signed, l.Mail.At(message).lifetime = true, capAge(o.LifetimeMS)
+			l.Mail.schedule(message, 0)
 		}
 	}
 }
@@ -208,16 +216,16 @@ func (l *Ledger) replace(s Slot) bool {
 	if err != nil {
 		return false
 	}
-	e := l.At(s)
+	e := l.index.At(s)
 	l.discard(e.Key)
-	if e.Letter == 0 {
+	if e.Message == 0 {
 		l.Listener.Removing(s)
 		e.Key = key
-		l.Listener.Added(s)
+		l.Listener.Added(s, true)
 	} else {
-		l.mail.byKey.Remove(keyOrder{&l.mail}, e.Letter)
+		l.Mail.byKey.Remove(keyOrder{&l.Mail}, e.Message)
 		e.Key = key
-		l.mail.byKey.Insert(keyOrder{&l.mail}, e.Letter)
+		l.Mail.byKey.Insert(keyOrder{&l.Mail}, e.Message)
 	}
 	return true
 }

@@ -10,8 +10,15 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// An age is a lower bound, and its doubt says how much more it may be. Both have two parts:
-// what the record came with, and what the gaps since its era add.
+// Ages says how old entries are. An age is a lower bound, and its doubt says how much more
+// it may be. Both have two parts: what the record came with, and what the gaps since its era add.
+type Ages struct {
+	ledger *Ledger
+	index  *index.Index
+	// oldEras is eras as it was stored, while the ledger opens.
+	eras, oldEras downtime.Eras
+	disputes      disputes
+}
 
 // slack is how much another copy's age must differ to be worth a write, in ms. Copies
 // always differ a little.
@@ -47,41 +54,41 @@ func stampOf(marks *store.Marks, eras *downtime.Eras) (era uint32, doubt packet.
 	return marks.Era, 0
 }
 
-// ageOf saturates, and a clock that went backwards adds nothing.
-func (l *Ledger) ageOf(now wire.Tick, r *store.Record, e *index.Entry) uint64 {
-	held := uint64(max(l.Age(now, e)-capAge(r.Obs.AgeMS), 0))
+// ofRecord saturates, and a clock that went backwards adds nothing.
+func (a *Ages) ofRecord(now wire.Tick, r *store.Record, e *index.Entry) uint64 {
+	held := uint64(max(a.Of(now, e)-capAge(r.Obs.AgeMS), 0))
 	return r.Obs.AgeMS + min(held, math.MaxUint64-r.Obs.AgeMS)
 }
 
-// Age returns an entry's age, capped, without using the store.
-func (l *Ledger) Age(now wire.Tick, e *index.Entry) int64 { return max(int64(now)-l.Born(e), 0) }
+// Of returns an entry's age, capped, without using the store.
+func (a *Ages) Of(now wire.Tick, e *index.Entry) int64 { return max(int64(now)-a.index.Born(e), 0) }
 
 // Doubt returns how much older than its age an entry may be.
-func (l *Ledger) Doubt(s Slot) packet.Doubt {
-	e := l.At(s)
-	return e.Doubt.Plus(l.eras.Doubt(l.eras.Expand(e.Era)))
+func (a *Ages) Doubt(s Slot) packet.Doubt {
+	e := a.index.At(s)
+	return e.Doubt.Plus(a.eras.Doubt(a.eras.Expand(e.Era)))
 }
 
 // LikelyBorn is when an entry is taken to have been born: as early as it can have been or,
 // with no bound on that, UnknownGap earlier than it seems.
-func (l *Ledger) LikelyBorn(s Slot) int64 {
-	e, doubt := l.At(s), l.Doubt(s)
+func (a *Ages) LikelyBorn(s Slot) int64 {
+	e, doubt := a.index.At(s), a.Doubt(s)
 	if doubt == packet.Unbounded {
-		return l.Born(e) - max(l.UnknownGap, (e.Doubt%packet.Unbounded).MS())
+		return a.index.Born(e) - max(a.ledger.cfg.UnknownGap, (e.Doubt%packet.Unbounded).MS())
 	}
-	return l.Born(e) - doubt.MS()
+	return a.index.Born(e) - doubt.MS()
 }
 
 // Correct takes account of another copy's age.
-func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs packet.Doubt) {
-	e := l.At(s)
-	older := capAge(age) - l.Age(now, e)
+func (a *Ages) Correct(now wire.Tick, s Slot, age uint64, theirs packet.Doubt) {
+	e := a.index.At(s)
+	older := capAge(age) - a.Of(now, e)
 	// What it has aged elsewhere bounds the time that this node has been off since it came.
-	era := l.eras.Expand(e.Era)
+	era := a.eras.Expand(e.Era)
 	if e.Doubt == 0 && theirs < packet.Unbounded && older > 0 {
-		l.bound(now, era, older+theirs.MS()+slack)
+		a.bound(now, era, older+theirs.MS()+slack)
 	}
-	ours := l.Doubt(s)
+	ours := a.Doubt(s)
 	doubt := ours
 	if ours != 0 && ours != packet.Unbounded {
 		doubt = max(packet.DoubtOf(ours.MS()-max(older, 0)), 1)
@@ -91,118 +98,118 @@ func (l *Ledger) Correct(now wire.Tick, s Slot, age uint64, theirs packet.Doubt)
 	}
 	// Doubts are rounded up, so two copies could whittle each other's away.
 	better := older >= slack || doubt+2 < ours || doubt == 0 && ours != 0
-	if !better || !l.restamp(s, l.Born(e)-max(older, 0), doubt) {
+	if !better || !a.restamp(s, a.index.Born(e)-max(older, 0), doubt) {
 		return
 	}
-	if e.Letter != 0 {
-		l.Listener.LetterChanged(e.Letter)
-		l.review(now, e.Letter)
+	if e.Message != 0 {
+		a.ledger.Listener.MessageChanged(e.Message)
+		a.ledger.Mail.review(now, e.Message)
 	} else if ours != 0 {
-		l.dispute(e.Topic, true)
+		a.dispute(e.Topic, true)
 	}
 }
 
 // restamp sets an entry's age. It joins the current era, or learning a gap would
 // add that gap twice.
-func (l *Ledger) restamp(s Slot, born int64, doubt packet.Doubt) bool {
-	if !l.fetch(s) {
+func (a *Ages) restamp(s Slot, born int64, doubt packet.Doubt) bool {
+	if !a.ledger.fetch(s) {
 		return false
 	}
-	e, marks := l.At(s), l.loaded.Marks
-	marks.At = born + capAge(l.loaded.Obs.AgeMS)
-	stamp(&marks, l.eras.Current(), doubt)
-	if !l.check(l.Store.Mark(e.Key, marks)) {
+	e, marks := a.index.At(s), a.ledger.loaded.Marks
+	marks.At = born + capAge(a.ledger.loaded.Obs.AgeMS)
+	stamp(&marks, a.eras.Current(), doubt)
+	if !a.ledger.check(a.ledger.cfg.Store.Mark(e.Key, marks)) {
 		return false
 	}
 	e.Doubt = doubt
-	l.SetBorn(s, uint8(l.eras.Current()), born)
-	if e.Letter != 0 {
-		l.Letter(e.Letter).flags = marks.Flags
+	a.index.SetBorn(s, uint8(a.eras.Current()), born)
+	if e.Message != 0 {
+		a.ledger.Mail.At(e.Message).flags = marks.Flags
 	}
 	return true
 }
 
 // Questions appends the Asks that could tell this node how long it was off.
-func (l *Ledger) Questions(asks []packet.Ask) []packet.Ask { return l.eras.Questions(asks) }
+func (a *Ages) Questions(asks []packet.Ask) []packet.Ask { return a.eras.Questions(asks) }
 
 // Asked returns the entry whose age a peer's Ask wants, or 0.
-func (l *Ledger) Asked(ask packet.Ask) Slot {
-	if source := l.FindSource(ask.Source); source != 0 {
-		if _, n := l.Below(source, ask.Pos+1); n > 0 {
-			return l.Nth(source, n-1)
+func (a *Ages) Asked(ask packet.Ask) Slot {
+	if source := a.index.FindSource(ask.Source); source != 0 {
+		if _, n := a.index.Below(source, ask.Pos+1); n > 0 {
+			return a.index.Nth(source, n-1)
 		}
 	}
 	return 0
 }
 
-// AgeOf returns the Answer that gives an entry's age.
-func (l *Ledger) AgeOf(now wire.Tick, s Slot) packet.Answer {
-	return packet.Answer{Held: true, Prefix: l.At(s).ID.Prefix(), AgeMS: uint64(l.Age(now, l.At(s))), Doubt: l.Doubt(s)}
+// Answer returns the Answer that gives an entry's age.
+func (a *Ages) Answer(now wire.Tick, s Slot) packet.Answer {
+	return packet.Answer{Held: true, Prefix: a.index.At(s).ID.Prefix(), AgeMS: uint64(a.Of(now, a.index.At(s))), Doubt: a.Doubt(s)}
 }
 
 // Learn takes a peer's answer. Only the node's own facts measure a gap: it knows how
 // old those were when it stopped, whereas others may have arrived far too young.
-func (l *Ledger) Learn(now wire.Tick, answer packet.Answer) {
-	s := l.FindPrefix(answer.Prefix)
-	if !answer.Held || s == 0 || l.At(s).Source == 0 {
+func (a *Ages) Learn(now wire.Tick, answer packet.Answer) {
+	s := a.index.FindPrefix(answer.Prefix)
+	if !answer.Held || s == 0 || a.index.At(s).Source == 0 {
 		return
 	}
-	e := l.At(s)
-	era, older := l.eras.Expand(e.Era), capAge(answer.AgeMS)-l.Age(now, e)
-	if !l.Source(e.Source).Observer.Is(&l.ID) || e.Doubt != 0 || l.eras.Certain(era) {
-		l.Correct(now, s, answer.AgeMS, answer.Doubt)
+	e := a.index.At(s)
+	era, older := a.eras.Expand(e.Era), capAge(answer.AgeMS)-a.Of(now, e)
+	if !a.index.Source(e.Source).Observer.Is(&a.ledger.ID) || e.Doubt != 0 || a.eras.Certain(era) {
+		a.Correct(now, s, answer.AgeMS, answer.Doubt)
 		return
 	}
 	if answer.Doubt == 0 {
 		// An answer that shows no gap at all may be our own age, echoed by a classic
 		// relay that dropped the mark. One gap already learnt tells the two apart.
-		if older > 0 || l.eras.Shift(era) > 0 && older > -slack {
-			l.learn(now, era, max(older, 0), true)
+		if older > 0 || a.eras.Shift(era) > 0 && older > -slack {
+			a.learn(now, era, max(older, 0), true)
 		}
 		return
 	}
 	// Two nodes in doubt learn from each other, and would add up their drift again and again.
 	const driftEvery = 2500
-	sure := max(older-2*slack-l.Age(now, e)/driftEvery, 0)
+	sure := max(older-2*slack-a.Of(now, e)/driftEvery, 0)
 	if sure >= slack {
-		l.learn(now, era, sure, false)
+		a.learn(now, era, sure, false)
 		older -= sure
 	}
 	if answer.Doubt != packet.Unbounded {
-		l.bound(now, era, answer.Doubt.MS()+older+slack)
+		a.bound(now, era, answer.Doubt.MS()+older+slack)
 	}
 }
 
 // SetDowntime gives the length of the gap before this run, in ms.
-func (l *Ledger) SetDowntime(now wire.Tick, gap uint64) {
-	if era := l.notes.gapBefore - 1; l.notes.gapBefore != 0 && !l.eras.Certain(era) {
-		l.learn(now, era, max(capAge(gap)-l.eras.Shift(era), 0), true)
+func (a *Ages) SetDowntime(now wire.Tick, gap uint64) {
+	if era := a.ledger.notes.gapBefore - 1; a.ledger.notes.gapBefore != 0 && !a.eras.Certain(era) {
+		a.learn(now, era, max(capAge(gap)-a.eras.Shift(era), 0), true)
 	}
 }
 
-func (l *Ledger) learn(now wire.Tick, era uint32, older int64, certain bool) {
-	l.eras.Learn(era, older, certain)
-	l.notes.erasStale, l.trimming.nextAging = true, math.MinInt64
-	l.saveEras(now)
-	l.erasChanged(now)
+func (a *Ages) learn(now wire.Tick, era uint32, older int64, certain bool) {
+	a.eras.Learn(era, older, certain)
+	a.ledger.notes.erasStale, a.ledger.trimming.nextAging = true, math.MinInt64
+	a.ledger.saveEras(now)
+	a.erasChanged(now)
 }
 
-func (l *Ledger) bound(now wire.Tick, era uint32, doubt int64) {
-	if packet.DoubtOf(doubt)+2 < l.eras.Doubt(era) {
-		l.eras.Bound(era, doubt)
-		l.erasChanged(now)
+func (a *Ages) bound(now wire.Tick, era uint32, doubt int64) {
+	if packet.DoubtOf(doubt)+2 < a.eras.Doubt(era) {
+		a.eras.Bound(era, doubt)
+		a.erasChanged(now)
 	}
 }
 
-func (l *Ledger) erasChanged(now wire.Tick) {
-	l.shiftEras()
-	l.ElectAgain()
-	l.disputes.News++
-	l.reviewAll(now)
+func (a *Ages) erasChanged(now wire.Tick) {
+	a.shiftEras()
+	a.index.ElectAgain()
+	a.disputes.News++
+	a.ledger.Mail.reviewAll(now)
 }
 
-func (l *Ledger) shiftEras() {
-	for era := l.eras.Current(); l.eras.Has(era); era-- {
-		l.SetShift(uint8(era), l.eras.Shift(era))
+func (a *Ages) shiftEras() {
+	for era := a.eras.Current(); a.eras.Has(era); era-- {
+		a.index.SetShift(uint8(era), a.eras.Shift(era))
 	}
 }

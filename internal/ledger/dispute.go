@@ -23,9 +23,9 @@ type disputes struct {
 const disputeScan = 64
 
 // dispute has a topic looked at, if it has several series.
-func (l *Ledger) dispute(topic Slot, news bool) {
-	d := &l.disputes
-	if !d.doubted || l.OnlySeries(l.Topic(topic)) != 0 {
+func (a *Ages) dispute(topic Slot, news bool) {
+	d := &a.disputes
+	if !d.doubted || a.index.OnlySeries(a.index.Topic(topic)) != 0 {
 		return
 	}
 	d.topics.Add(topic)
@@ -36,21 +36,21 @@ func (l *Ledger) dispute(topic Slot, news bool) {
 }
 
 // Disputes returns how many topics may be in dispute, and a number that changes with any news of them.
-func (l *Ledger) Disputes() (topics int, news uint32) {
-	return l.disputes.topics.Len(), l.disputes.News
+func (a *Ages) Disputes() (topics int, news uint32) {
+	return a.disputes.topics.Len(), a.disputes.News
 }
 
 // NextDispute returns the fact that is believed on some topic, and another that may be
 // younger. It returns zeros if it found none this time.
-func (l *Ledger) NextDispute() (believed, rival Slot) {
-	d := &l.disputes
+func (a *Ages) NextDispute() (believed, rival Slot) {
+	d := &a.disputes
 	for i := 0; i < disputeScan && d.topics.Len() > 0; i++ {
 		d.cursor = d.topics.After(d.cursor)
 		if d.cursor == 0 {
 			d.turn++
 			continue
 		}
-		believed, rival = l.disputeOn(d.cursor)
+		believed, rival = a.disputeOn(d.cursor)
 		if rival != 0 {
 			return believed, rival
 		}
@@ -59,18 +59,18 @@ func (l *Ledger) NextDispute() (believed, rival Slot) {
 	return 0, 0
 }
 
-func (l *Ledger) disputeOn(topic Slot) (believed, rival Slot) {
-	facts := l.Topic(topic).Facts.Tree
-	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
-		if believed == 0 || l.LikelyBorn(s) > l.LikelyBorn(believed) {
+func (a *Ages) disputeOn(topic Slot) (believed, rival Slot) {
+	facts := a.index.Topic(topic).Facts.Tree
+	for s := a.index.NextSeries(facts, 0); s != 0; s = a.index.NextSeries(facts, s) {
+		if believed == 0 || a.LikelyBorn(s) > a.LikelyBorn(believed) {
 			believed = s
 		}
 	}
 	// Each rival in turn: the one whose hash is least this time.
 	var least uint64
-	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
-		hash := wire.Mix(uint64(l.disputes.turn)<<32 | uint64(s))
-		if s != believed && l.mayBeYounger(s, believed) && (rival == 0 || hash < least) {
+	for s := a.index.NextSeries(facts, 0); s != 0; s = a.index.NextSeries(facts, s) {
+		hash := wire.Mix(uint64(a.disputes.turn)<<32 | uint64(s))
+		if s != believed && a.mayBeYounger(s, believed) && (rival == 0 || hash < least) {
 			rival, least = s, hash
 		}
 	}
@@ -78,7 +78,7 @@ func (l *Ledger) disputeOn(topic Slot) (believed, rival Slot) {
 }
 
 // mayBeYounger reports whether doubt leaves it open that s was written after other.
-func (l *Ledger) mayBeYounger(s, other Slot) bool {
-	doubt := l.Doubt(other)
-	return doubt == packet.Unbounded || doubt+l.Doubt(s) != 0 && l.Born(l.At(s)) > l.Born(l.At(other))-doubt.MS()
+func (a *Ages) mayBeYounger(s, other Slot) bool {
+	doubt := a.Doubt(other)
+	return doubt == packet.Unbounded || doubt+a.Doubt(s) != 0 && a.index.Born(a.index.At(s)) > a.index.Born(a.index.At(other))-doubt.MS()
 }

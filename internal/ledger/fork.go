@@ -19,7 +19,7 @@ const nearby = 1 << 16
 func (l *Ledger) echoed(now wire.Tick, o *wire.Observation, doubt packet.Doubt) {
 	sameLane := wire.Lane(o.Seq) == wire.Lane(l.nextFact)
 	forked := !sameLane || l.neverWrote(wire.Pos(o.Seq))
-	beaten, after := l.Neighbours(o)
+	beaten, after := l.index.Neighbours(o)
 	if after != 0 || beaten == 0 || !l.wronglyBeaten(now, beaten, o, doubt, forked) {
 		beaten = 0
 	}
@@ -32,17 +32,17 @@ func (l *Ledger) echoed(now wire.Tick, o *wire.Observation, doubt packet.Doubt) 
 }
 
 func (l *Ledger) neverWrote(pos uint64) bool {
-	first := wire.Pos(l.FirstSeq)
+	first := wire.Pos(l.cfg.FirstSeq)
 	if pos>>wire.BootShift >= first>>wire.BootShift {
 		return pos < first || pos >= wire.Pos(l.nextFact)
 	}
-	source := l.FindSource(packet.NameOf(&l.ID, wire.Lane(l.nextFact)).Source())
+	source := l.index.FindSource(packet.NameOf(&l.ID, wire.Lane(l.nextFact)).Source())
 	bootStart := pos >> wire.BootShift << wire.BootShift
 	bootEnd := bootStart + 1<<wire.BootShift
-	if run, ok := l.NextSeen(source, bootStart); !ok || run.Lo >= bootEnd {
+	if run, ok := l.index.NextSeen(source, bootStart); !ok || run.Lo >= bootEnd {
 		return false // nothing is left of that boot to compare with
 	}
-	run, ok := l.NextSeen(source, max(pos, bootStart+nearby)-nearby)
+	run, ok := l.index.NextSeen(source, max(pos, bootStart+nearby)-nearby)
 	return !ok || run.Lo >= min(pos+nearby, bootEnd)
 }
 
@@ -51,11 +51,11 @@ func (l *Ledger) wronglyBeaten(now wire.Tick, s Slot, o *wire.Observation, doubt
 	if !l.fetch(s) || l.loaded.Marks.Flags&flagEchoed != 0 {
 		return false
 	}
-	e, theirs := l.At(s), capAge(o.AgeMS)
-	if forked && e.Pos()>>wire.BootShift >= min(wire.Pos(o.Seq), wire.Pos(l.FirstSeq))>>wire.BootShift {
+	e, theirs := l.index.At(s), capAge(o.AgeMS)
+	if forked && e.Pos()>>wire.BootShift >= min(wire.Pos(o.Seq), wire.Pos(l.cfg.FirstSeq))>>wire.BootShift {
 		theirs += doubt.MS() // s is surely from after the fork
 	}
-	return l.Age(now, e)+slack < theirs && (forked || l.Doubt(s) == 0)
+	return l.Ages.Of(now, e)+slack < theirs && (forked || l.Ages.Doubt(s) == 0)
 }
 
 // restate writes a fact again in the present lane, with its age.
@@ -63,11 +63,11 @@ func (l *Ledger) restate(now wire.Tick, s Slot, rivalAge int64) {
 	if !l.fetch(s) {
 		return
 	}
-	e, marks, o := l.At(s), l.loaded.Marks, l.Spare.Set(&l.loaded.Obs)
+	e, marks, o := l.index.At(s), l.loaded.Marks, l.Copy(&l.loaded.Obs)
 	// Its upper bound counts the time in which the other branch ran, so it must not decide.
-	if doubt := l.Doubt(s); doubt != 0 && doubt != packet.Unbounded && l.Age(now, e)+slack < rivalAge {
-		marks.At = l.Born(e) + capAge(o.AgeMS)
-		stamp(&marks, l.eras.Current(), 1)
+	if doubt := l.Ages.Doubt(s); doubt != 0 && doubt != packet.Unbounded && l.Ages.Of(now, e)+slack < rivalAge {
+		marks.At = l.index.Born(e) + capAge(o.AgeMS)
+		stamp(&marks, l.Ages.eras.Current(), 1)
 	}
 	o.Signature = wire.Signature{}
 	l.write(now, o, marks, false)
@@ -85,7 +85,7 @@ func (l *Ledger) leaveLane(salt uint64) {
 	for {
 		salt = wire.Mix(salt ^ l.nextFact + 1)
 		lane := uint16(salt) & wire.MaxIncarnation
-		if lane != 0 && lane != wire.Lane(l.nextFact) && l.FindSource(packet.NameOf(&l.ID, lane).Source()) == 0 {
+		if lane != 0 && lane != wire.Lane(l.nextFact) && l.index.FindSource(packet.NameOf(&l.ID, lane).Source()) == 0 {
 			l.setLane(lane)
 			return
 		}

@@ -14,38 +14,38 @@ const retryAfter = 5000
 
 // arrivalFlags returns the flags that an order starts with. They are in its own record,
 // so that no later fault can part them from it.
-func (l *Ledger) arrivalFlags(o *wire.Observation, marks *store.Marks) uint16 {
-	_, doubt := stampOf(marks, &l.eras)
+func (m *Mailbox) arrivalFlags(o *wire.Observation, marks *store.Marks) uint16 {
+	_, doubt := stampOf(marks, &m.ledger.Ages.eras)
 	assumed := doubt.MS()
 	if doubt == packet.Unbounded {
-		assumed = l.UnknownGap
+		assumed = m.ledger.cfg.UnknownGap
 	}
 	switch {
-	case !o.To.Is(&l.ID):
+	case !o.To.Is(&m.ledger.ID):
 		return 0
 	case capAge(o.AgeMS)+assumed > capAge(o.LifetimeMS):
 		return flagHeld
 	}
-	return l.readyFlags()
+	return m.readyFlags()
 }
 
-func (l *Ledger) readyFlags() uint16 {
-	if l.OpenAtOnce {
+func (m *Mailbox) readyFlags() uint16 {
+	if m.ledger.cfg.OpenAtOnce {
 		return flagDelivered | flagOpened
 	}
 	return flagDelivered
 }
 
 // reviewOrder is review for an order that has not expired. It returns when the next is due.
-func (l *Ledger) reviewOrder(now wire.Tick, s Slot) (due int64) {
-	letter := l.Letter(s)
+func (m *Mailbox) reviewOrder(now wire.Tick, s Slot) (due int64) {
+	message := m.At(s)
 	var done bool
-	if l.SurelyLive(now, letter) {
-		due, done = l.doubtfulFrom(letter), l.release(s) && l.Confirm(now, s)
+	if m.SurelyLive(now, message) {
+		due, done = m.doubtfulFrom(message), m.release(s) && m.Confirm(now, s)
 	} else {
-		l.Hide(letter.Entry)
-		letter.hidden = true
-		due, done = l.expiry(letter), letter.flags&flagOpened != 0 || l.flag(letter, flagHeld)
+		m.index.Hide(message.Entry)
+		message.hidden = true
+		due, done = m.expiry(message), message.flags&flagOpened != 0 || m.flag(message, flagHeld)
 	}
 	if !done {
 		return min(due, int64(now)+retryAfter)
@@ -54,67 +54,67 @@ func (l *Ledger) reviewOrder(now wire.Tick, s Slot) (due int64) {
 }
 
 // release hands a live order to this node's application, and reports whether it could.
-func (l *Ledger) release(s Slot) bool {
-	letter := l.Letter(s)
-	e := l.At(letter.Entry)
+func (m *Mailbox) release(s Slot) bool {
+	message := m.At(s)
+	e := m.index.At(message.Entry)
 	if e.Topic != 0 {
 		return true
 	}
-	flags := letter.flags&^flagHeld | l.readyFlags()
+	flags := message.flags&^flagHeld | m.readyFlags()
 	// One that was read from the store, or held back for a time, has had its turn.
-	first := letter.flags&flagHeld != 0 || letter.Changed != 0 && !letter.hidden
-	if first && l.overtaken(s) {
+	first := message.flags&flagHeld != 0 || message.Changed != 0 && !message.hidden
+	if first && m.overtaken(s) {
 		flags |= flagLate
 	}
-	if letter.flags&flagHeld == 0 && !l.mark(letter, flags, letter.Copies) || !l.fetch(letter.Entry) {
+	if message.flags&flagHeld == 0 && !m.mark(message, flags, message.Copies) || !m.ledger.fetch(message.Entry) {
 		return false
 	}
-	o := l.Spare.Set(&l.loaded.Obs)
-	if letter.flags&flagHeld != 0 {
+	o := m.ledger.Copy(&m.ledger.loaded.Obs)
+	if message.flags&flagHeld != 0 {
 		// Readers of the stream have passed it over, so it goes in again.
-		l.saving = store.Record{Obs: *o, Marks: l.loaded.Marks}
-		l.saving.Marks.Flags = flags
-		if !l.replace(letter.Entry) {
+		m.ledger.saving = store.Record{Obs: *o, Marks: m.ledger.loaded.Marks}
+		m.ledger.saving.Marks.Flags = flags
+		if !m.ledger.replace(message.Entry) {
 			return false
 		}
-		letter.flags = flags
-		l.change(letter)
-	} else if letter.hidden {
-		l.Listener.OutcomeChanged(&e.ID)
+		message.flags = flags
+		m.ledger.Watermark.advance(message)
+	} else if message.hidden {
+		m.ledger.Listener.OutcomeChanged(&e.ID)
 	}
-	l.Show(letter.Entry, o.Topic)
+	m.index.Show(message.Entry, o.Topic)
 	return true
 }
 
 // overtaken reports whether a later order of the same sender on the same topic has been delivered.
-func (l *Ledger) overtaken(s Slot) bool {
+func (m *Mailbox) overtaken(s Slot) bool {
 	// Only orders that are held back can stand between, so a few steps show it.
 	const lookAt = 64
 	// forkMargin is more than the error in ages, in ms.
 	const forkMargin = 20_000
-	about, born := l.Letter(s).About, l.LikelyBorn(l.Letter(s).Entry)
+	about, born := m.At(s).About, m.ledger.Ages.LikelyBorn(m.At(s).Entry)
 	for range lookAt {
-		s = l.mail.inbox.After(inboxOrder{&l.mail}, s)
-		if s == 0 || l.Letter(s).About != about {
+		s = m.inbox.After(inboxOrder{m}, s)
+		if s == 0 || m.At(s).About != about {
 			break
 		}
 		// After the sender was restored, a higher seq may be much older.
-		if other := l.Letter(s); other.flags&flagDelivered != 0 && l.Born(l.At(other.Entry))+forkMargin >= born {
+		if other := m.At(s); other.flags&flagDelivered != 0 && m.index.Born(m.index.At(other.Entry))+forkMargin >= born {
 			return true
 		}
 	}
 	return false
 }
 
-// Opened records that the application has been given a letter.
-func (l *Ledger) Opened(s Slot) {
-	if letter := l.Letter(s); letter.ForMe {
-		l.flag(letter, flagOpened)
+// Opened records that the application has been given a message.
+func (m *Mailbox) Opened(s Slot) {
+	if message := m.At(s); message.ForMe {
+		m.flag(message, flagOpened)
 	}
 }
 
-// WasOpened reports whether the application has been given the letter.
-func (letter *Letter) WasOpened() bool { return letter.flags&flagOpened != 0 }
+// WasOpened reports whether the application has been given the message.
+func (message *Message) WasOpened() bool { return message.flags&flagOpened != 0 }
 
-// Late reports whether the letter was delivered after a later one on its topic.
-func (letter *Letter) Late() bool { return letter.flags&flagLate != 0 }
+// Late reports whether the message was delivered after a later one on its topic.
+func (message *Message) Late() bool { return message.flags&flagLate != 0 }

@@ -1,18 +1,15 @@
-// Package ledger is what a node holds: its store, the index above it, and the
-// rules for what enters, how it ages and when it leaves. It knows no peers.
 package ledger
 
 import (
 	"errors"
 
-	"github.com/tines/tines/internal/downtime"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
 
-// Slot is a place in the index, or among the letters.
+// Slot is a place in the index, or among the messages.
 type Slot = table.Slot
 
 // The flags of a stored record. They are part of the stored format.
@@ -48,10 +45,11 @@ type Auditor interface {
 // Here and elsewhere the core calls back through functions, since TinyGo spends
 // flash on describing every type that can be reached from an interface's value.
 type Listener struct {
-	// Added and Removing are about entries.
-	Added, Removing func(entry Slot)
-	// LetterChanged says that a letter may be worth offering again.
-	LetterChanged func(letter Slot)
+	// Added follows a new entry, and Removing comes before one goes.
+	Added    func(entry Slot, fromPeer bool)
+	Removing func(entry Slot)
+	// MessageChanged says that a message may be worth offering again.
+	MessageChanged func(message Slot)
 	// OutcomeChanged says that there is news of the node's own mail.
 	OutcomeChanged func(id *wire.ID)
 	// Missing says that facts which counted as seen no longer do.
@@ -60,17 +58,20 @@ type Listener struct {
 
 // Config is the ledger's part of the node's configuration.
 type Config struct {
-	ID                    wire.NodeID
-	FirstSeq              uint64
-	Store                 store.Store
-	Sizes                 index.Sizes
-	Letters, Notes        table.Size
-	Classic               bool
-	Copies                uint8
-	MaxFacts              int
-	MaxBytes              int64
-	HostSyncs, OpenAtOnce bool
-	DowntimeUnknown       bool
+	ID              wire.NodeID
+	FirstSeq        uint64
+	Store           store.Store
+	Sizes           index.Sizes
+	Messages, Notes table.Size
+	// Copies is the default copy budget of mail, and MaxCopies the greatest.
+	Copies, MaxCopies uint8
+	// WritesNotices has the node write receipts and cancellations, and MendsForks has it
+	// act on facts that show its store to be a copy.
+	WritesNotices, MendsForks bool
+	MaxFacts                  int
+	MaxBytes                  int64
+	HostSyncs, OpenAtOnce     bool
+	DowntimeUnknown           bool
 	// UnknownGap is the length assumed for a gap that is not known, in ms.
 	UnknownGap int64
 	Priorities []Priority
@@ -84,19 +85,18 @@ type Counts struct{ Stored, Duplicates, Refused, Trimmed, Damaged, Forks uint64 
 
 // Ledger is one node's holdings. It must not be copied.
 type Ledger struct {
-	Config
-	*index.Index
-	Counts   Counts
-	Listener Listener
-	// Spare holds an observation across calls on the store.
-	Spare Copy
+	ID        wire.NodeID
+	Index     *index.View
+	Ages      Ages
+	Mail      Mailbox
+	Watermark Watermark
+	Counts    Counts
+	Listener  Listener
 
-	eras, oldEras downtime.Eras
-	disputes      disputes
-	marks         watermark
+	cfg   Config
+	index *index.Index
 	// lost is the entries whose records have turned out to be gone.
 	lost     table.Set
-	mail     letters
 	notes    notes
 	trimming trimming
 
@@ -111,25 +111,7 @@ type Ledger struct {
 
 	loaded, saving store.Record
 	idBuffer       wire.IDBuffer
-}
-
-// Copy is an observation with bytes of its own.
-type Copy struct {
-	Obs              wire.Observation
-	topic, nextTopic [wire.MaxTopic]byte
-	payload          [wire.MaxPayload]byte
-	signature        [wire.MaxSignature]byte
-}
-
-// Set copies o, which may borrow from c itself, and returns the copy.
-func (c *Copy) Set(o *wire.Observation) *wire.Observation {
-	topicLen := copy(c.nextTopic[:], o.Topic)
-	c.Obs = *o
-	c.Obs.Payload = c.payload[:copy(c.payload[:], c.Obs.Payload)]
-	c.Obs.Signature.Bytes = c.signature[:copy(c.signature[:], c.Obs.Signature.Bytes)]
-	c.topic = c.nextTopic
-	c.Obs.Topic = c.topic[:topicLen]
-	return &c.Obs
+	spare          ownedObservation
 }
 
 // NextSeq returns the seq of the next broadcast.
@@ -143,7 +125,7 @@ func (l *Ledger) Full() bool { return l.full }
 
 // RetryFull forgets a refusal, since room can appear without the node's doing.
 func (l *Ledger) RetryFull() {
-	l.full = l.full && l.Store.Cap() > 0 && l.Len() >= l.Store.Cap()
+	l.full = l.full && l.cfg.Store.Cap() > 0 && l.index.Len() >= l.cfg.Store.Cap()
 }
 
 // check keeps the first store fault for TakeFault, and reports whether err is nil.
@@ -165,7 +147,7 @@ func (l *Ledger) IDOf(o *wire.Observation) wire.ID { return o.IDWith(&l.idBuffer
 
 // put stores l.saving.
 func (l *Ledger) put() (store.Key, error) {
-	key, err := l.Store.Put(&l.saving)
+	key, err := l.cfg.Store.Put(&l.saving)
 	if err == nil {
 		l.lastKey = key
 	}
@@ -180,20 +162,37 @@ func causeOf(err error) store.Error {
 
 // discard deletes a record, which damage may have taken already.
 func (l *Ledger) discard(key store.Key) {
-	if err := l.Store.Delete(key); !isLost(err) {
+	if err := l.cfg.Store.Delete(key); !isLost(err) {
 		l.check(err)
 	}
 }
 
 // remove deletes an entry and its record.
 func (l *Ledger) remove(s Slot) {
-	e := l.At(s)
+	e := l.index.At(s)
 	l.Listener.Removing(s)
-	if e.Letter != 0 {
-		l.removeLetter(e.Letter)
+	if e.Message != 0 {
+		l.Mail.removeMessage(e.Message)
 	}
 	l.discard(e.Key)
-	l.Remove(s)
+	l.index.Remove(s)
 	l.lost.Remove(s)
 	l.full = false
+}
+
+// NextDue returns when Advance next has work.
+func (l *Ledger) NextDue() wire.Tick {
+	if l.lost.Len() > 0 {
+		return 0
+	}
+	return l.Mail.nextReview()
+}
+
+// Advance brings the ledger up to date with the time.
+func (l *Ledger) Advance(now wire.Tick) {
+	l.dropLost()
+	if l.index.Len() < l.refusedAt-l.refusedAt/8 {
+		l.RetryRefused()
+	}
+	l.Mail.reviewDue(now)
 }

@@ -24,137 +24,120 @@ const (
 	TooLate
 )
 
-func (s State) String() string {
-	return [...]string{
-		"not mail", "ready", "held back", "expired", "carried", "notice",
-		"waiting", "handed on", "delivered", "unconfirmed", "cancelling", "cancelled", "too late",
-	}[min(s, TooLate)]
-}
-
 // StateOf returns where an entry stands.
-func (l *Ledger) StateOf(now wire.Tick, entry Slot) State {
-	if l.At(entry).Letter == 0 {
+func (m *Mailbox) StateOf(now wire.Tick, entry Slot) State {
+	if m.index.At(entry).Message == 0 {
 		return NotMail
 	}
-	letter := l.Letter(l.At(entry).Letter)
-	switch expired := l.expired(now, letter); {
-	case letter.Kind != wire.KindData:
+	message := m.At(m.index.At(entry).Message)
+	switch expired := m.expired(now, message); {
+	case message.Kind != wire.KindData:
 		return Notice
-	case letter.ForMe && expired:
+	case message.ForMe && expired:
 		return Lapsed
-	case letter.ForMe && l.SurelyLive(now, letter) && letter.flags&flagHeld == 0:
+	case message.ForMe && m.SurelyLive(now, message) && message.flags&flagHeld == 0:
 		return Ready
-	case letter.ForMe:
+	case message.ForMe:
 		return HeldBack
-	case !letter.Mine:
+	case !message.Mine:
 		return Carried
-	case letter.flags&flagDelivered != 0 && letter.flags&flagCancelling != 0:
+	case message.flags&flagDelivered != 0 && message.flags&flagCancelling != 0:
 		return TooLate
-	case letter.flags&flagDelivered != 0:
+	case message.flags&flagDelivered != 0:
 		return Delivered
-	case letter.flags&flagCancelled != 0:
+	case message.flags&flagCancelled != 0:
 		return Cancelled
 	case expired:
 		return Unconfirmed
-	case letter.flags&flagCancelling != 0:
+	case message.flags&flagCancelling != 0:
 		return Cancelling
-	case letter.flags&flagHandedOn != 0:
+	case message.flags&flagHandedOn != 0:
 		return HandedOn
 	}
 	return Waiting
 }
 
-// expiry returns the first tick at which a letter has expired.
-func (l *Ledger) expiry(letter *Letter) int64 {
-	return l.Born(l.At(letter.Entry)) + letter.lifetime + 1
+// expiry returns the first tick at which a message has expired.
+func (m *Mailbox) expiry(message *Message) int64 {
+	return m.index.Born(m.index.At(message.Entry)) + message.lifetime + 1
 }
 
-func (l *Ledger) expired(now wire.Tick, letter *Letter) bool { return int64(now) >= l.expiry(letter) }
-
-// doubtfulFrom returns the first tick at which a letter may have expired.
-func (l *Ledger) doubtfulFrom(letter *Letter) int64 {
-	return l.LikelyBorn(letter.Entry) + letter.lifetime + 1
+func (m *Mailbox) expired(now wire.Tick, message *Message) bool {
+	return int64(now) >= m.expiry(message)
 }
 
-// SurelyLive reports whether a letter is live even after any gap in its age.
-func (l *Ledger) SurelyLive(now wire.Tick, letter *Letter) bool {
-	return int64(now) < l.doubtfulFrom(letter)
+// doubtfulFrom returns the first tick at which a message may have expired.
+func (m *Mailbox) doubtfulFrom(message *Message) int64 {
+	return m.ledger.Ages.LikelyBorn(message.Entry) + message.lifetime + 1
 }
 
-// NextDue returns when Advance next has work.
-func (l *Ledger) NextDue() wire.Tick {
-	if l.lost.Len() > 0 {
-		return 0
-	}
-	return l.nextReview()
+// SurelyLive reports whether a message is live even after any gap in its age.
+func (m *Mailbox) SurelyLive(now wire.Tick, message *Message) bool {
+	return int64(now) < m.doubtfulFrom(message)
 }
 
-func (l *Ledger) nextReview() wire.Tick {
-	if l.mail.byDue == 0 {
+func (m *Mailbox) nextReview() wire.Tick {
+	if m.byDue == 0 {
 		return wire.Never
 	}
-	return wire.Tick(max(l.Letter(l.mail.byDue.First(dueOrder{&l.mail})).due, 0))
+	return wire.Tick(max(m.At(m.byDue.First(dueOrder{m})).due, 0))
 }
 
-// Advance brings the ledger up to date with the time.
-func (l *Ledger) Advance(now wire.Tick) {
-	l.dropLost()
-	if l.Len() < l.refusedAt-l.refusedAt/8 {
-		l.RetryRefused()
-	}
-	for l.mail.byDue != 0 && l.nextReview() <= now {
-		l.review(now, l.mail.byDue.First(dueOrder{&l.mail}))
+// reviewDue reviews the messages whose time has come.
+func (m *Mailbox) reviewDue(now wire.Tick) {
+	for m.byDue != 0 && m.nextReview() <= now {
+		m.review(now, m.byDue.First(dueOrder{m}))
 	}
 }
 
-func (l *Ledger) reviewAll(now wire.Tick) {
+func (m *Mailbox) reviewAll(now wire.Tick) {
 	// In the order of the stream, which held-back mail may be about to enter again.
-	for s := l.LetterAfter(0); s != 0; {
-		key := l.At(l.Letter(s).Entry).Key
-		l.Listener.LetterChanged(s)
-		l.review(now, s)
-		s = l.LetterAfter(key)
+	for s := m.After(0); s != 0; {
+		key := m.index.At(m.At(s).Entry).Key
+		m.ledger.Listener.MessageChanged(s)
+		m.review(now, s)
+		s = m.After(key)
 	}
 }
 
-// review does what a letter's age and flags call for, and schedules the next review.
-func (l *Ledger) review(now wire.Tick, s Slot) {
-	letter := l.Letter(s)
-	if l.expired(now, letter) {
-		l.retire(now, s)
+// review does what a message's age and flags call for, and schedules the next review.
+func (m *Mailbox) review(now wire.Tick, s Slot) {
+	message := m.At(s)
+	if m.expired(now, message) {
+		m.retire(now, s)
 		return
 	}
-	due := l.expiry(letter)
-	if letter.ForMe && letter.Kind == wire.KindData {
-		due = l.reviewOrder(now, s)
+	due := m.expiry(message)
+	if message.ForMe && message.Kind == wire.KindData {
+		due = m.reviewOrder(now, s)
 	}
-	l.schedule(s, due)
-	outgoing := !letter.ForMe && letter.flags&(flagDelivered|flagCancelling) == 0
-	if outgoing != l.mail.outgoing.Has(s) {
-		l.mail.outgoing.Put(s, outgoing)
-		l.Listener.LetterChanged(s)
+	m.schedule(s, due)
+	outgoing := !message.ForMe && message.flags&(flagDelivered|flagCancelling) == 0
+	if outgoing != m.outgoing.Has(s) {
+		m.outgoing.Put(s, outgoing)
+		m.ledger.Listener.MessageChanged(s)
 	}
 }
 
-// retire drops an expired letter, unless the sender may ask after it or the
+// retire drops an expired message, unless the sender may ask after it or the
 // recipient must know a late copy for what it is.
-func (l *Ledger) retire(now wire.Tick, s Slot) {
-	letter := l.Letter(s)
-	sent := letter.Mine && letter.Kind == wire.KindData
-	if !sent && (!letter.ForMe || letter.Kind != wire.KindData && letter.Kind != wire.KindCancel) {
-		l.remove(letter.Entry)
+func (m *Mailbox) retire(now wire.Tick, s Slot) {
+	message := m.At(s)
+	sent := message.Mine && message.Kind == wire.KindData
+	if !sent && (!message.ForMe || message.Kind != wire.KindData && message.Kind != wire.KindCancel) {
+		m.ledger.remove(message.Entry)
 		return
 	}
-	l.Hide(letter.Entry)
-	if l.mail.outgoing.Has(s) || sent && l.StateOf(now, letter.Entry) == Unconfirmed {
-		l.mail.outgoing.Remove(s)
-		l.Listener.OutcomeChanged(&l.At(letter.Entry).ID)
+	m.index.Hide(message.Entry)
+	if m.outgoing.Has(s) || sent && m.StateOf(now, message.Entry) == Unconfirmed {
+		m.outgoing.Remove(s)
+		m.ledger.Listener.OutcomeChanged(&m.index.At(message.Entry).ID)
 	}
 	// A copy can lag by an unknown gap, and a cancellation by a whole lifetime.
-	due := l.expiry(letter) + max(letter.lifetime, l.UnknownGap, minNoticeLifetime)
+	due := m.expiry(message) + max(message.lifetime, m.ledger.cfg.UnknownGap, minNoticeLifetime)
 	if int64(now) >= due {
-		l.mail.spent.Add(s)
+		m.spent.Add(s)
 		due = notDue
 	}
-	l.schedule(s, due)
+	m.schedule(s, due)
 }

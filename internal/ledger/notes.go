@@ -58,7 +58,7 @@ func (l *Ledger) openNote(key store.Key, o *wire.Observation) {
 // notesLost has every note written again.
 func (l *Ledger) notesLost() {
 	n := &l.notes
-	n.erasStale, n.laneStale, n.trimmed.sweepDue = l.eras.Current() != 0, n.lane != 0, true
+	n.erasStale, n.laneStale, n.trimmed.sweepDue = l.Ages.eras.Current() != 0, n.lane != 0, true
 }
 
 func (l *Ledger) supersede(note *store.Key, key store.Key) {
@@ -72,7 +72,7 @@ func (l *Ledger) supersede(note *store.Key, key store.Key) {
 func (l *Ledger) saveNote(now wire.Tick, kind byte, payload []byte) (key store.Key, ok bool) {
 	l.notes.kind[0] = kind
 	l.saving.Obs = wire.Observation{Topic: l.notes.kind[:], Payload: payload}
-	l.saving.Marks = store.Marks{At: int64(now), Era: l.eras.Current(), Flags: store.FlagNote}
+	l.saving.Marks = store.Marks{At: int64(now), Era: l.Ages.eras.Current(), Flags: store.FlagNote}
 	key, err := l.put()
 	return key, causeOf(err) != store.ErrFull && l.check(err)
 }
@@ -82,15 +82,15 @@ func (l *Ledger) saveEras(now wire.Tick) bool {
 	if !l.notes.erasStale {
 		return true
 	}
-	if key, ok := l.saveNote(now, noteEras, l.eras.Append(l.idBuffer[:0])); ok {
+	if key, ok := l.saveNote(now, noteEras, l.Ages.eras.Append(l.idBuffer[:0])); ok {
 		l.supersede(&l.notes.eras, key)
 		l.notes.erasStale = false
 		return true
 	}
 	// With no room for the note, one record of the new era will do: the next run
 	// then finds the table out of date, and doubts every age.
-	if s := l.Oldest(); !l.notes.gapMarked && s != 0 {
-		l.notes.gapMarked = l.restamp(s, l.Born(l.At(s)), packet.Unbounded)
+	if s := l.index.Oldest(); !l.notes.gapMarked && s != 0 {
+		l.notes.gapMarked = l.Ages.restamp(s, l.index.Born(l.index.At(s)), packet.Unbounded)
 		return l.notes.gapMarked
 	}
 	return true
@@ -100,7 +100,7 @@ func (l *Ledger) saveLane(now wire.Tick) {
 	if !l.notes.laneStale {
 		return
 	}
-	payload := binary.LittleEndian.AppendUint16(l.idBuffer[:0], wire.Lane(l.FirstSeq))
+	payload := binary.LittleEndian.AppendUint16(l.idBuffer[:0], wire.Lane(l.cfg.FirstSeq))
 	if key, ok := l.saveNote(now, noteLane, binary.LittleEndian.AppendUint16(payload, wire.Lane(l.nextFact))); ok {
 		l.supersede(&l.notes.lane, key)
 		l.notes.laneStale = false
@@ -109,7 +109,7 @@ func (l *Ledger) saveLane(now wire.Tick) {
 
 func (l *Ledger) openLane(payload []byte) {
 	r := wire.NewReader(payload)
-	if from, to := uint16(r.Fixed(2)), uint16(r.Fixed(2)); r.OK() && from == wire.Lane(l.FirstSeq) {
+	if from, to := uint16(r.Fixed(2)), uint16(r.Fixed(2)); r.OK() && from == wire.Lane(l.cfg.FirstSeq) {
 		l.setLane(to)
 	}
 }

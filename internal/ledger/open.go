@@ -14,12 +14,16 @@ func New(cfg Config) *Ledger {
 	entries := cfg.Sizes.Entries
 	entries.Max++
 	l := &Ledger{
-		Config: cfg, nextFact: cfg.FirstSeq, nextMail: cfg.FirstSeq ^ wire.MailRange,
-		mail: newLetters(cfg.Letters), trimming: newTrimming(cfg.Sizes.Topics), lost: table.NewSet(entries),
+		ID: cfg.ID, cfg: cfg, nextFact: cfg.FirstSeq, nextMail: cfg.FirstSeq ^ wire.MailRange,
+		trimming: newTrimming(cfg.Sizes.Topics), lost: table.NewSet(entries),
 	}
-	l.notes.trimmed, l.disputes.topics = newTrimmedNotes(cfg.Notes), table.NewSet(cfg.Sizes.Topics)
-	l.Index = index.New(cfg.Sizes, index.Rules{Settings: l.Settings, LikelyBorn: l.LikelyBorn})
-	l.mail.index = l.Index
+	l.index = index.New(cfg.Sizes, index.Rules{Settings: l.settingsOf, LikelyBorn: l.Ages.LikelyBorn})
+	l.Index = &l.index.View
+	l.Ages.ledger, l.Ages.index = l, l.index
+	l.Ages.disputes.topics = table.NewSet(cfg.Sizes.Topics)
+	l.Mail = newMailbox(l, cfg.Messages)
+	l.Watermark.ledger = l
+	l.notes.trimmed = newTrimmedNotes(cfg.Notes)
 	return l
 }
 
@@ -27,16 +31,16 @@ func New(cfg Config) *Ledger {
 // passed over, and whatever it could not write is written later, so a read-only or full
 // store opens too.
 func (l *Ledger) Open() error {
-	if _, held := l.Store.Next(0); !held {
+	if _, held := l.cfg.Store.Next(0); !held {
 		return nil
 	}
-	old := &l.oldEras
+	old := &l.Ages.oldEras
 	if err := l.openEras(old); err != nil {
 		return err
 	}
 	r, forked := &l.loaded, false
-	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
-		err := l.Store.Get(key, r)
+	for key, more := l.cfg.Store.Next(0); more; key, more = l.cfg.Store.Next(key) {
+		err := l.cfg.Store.Get(key, r)
 		l.lastKey = key
 		switch {
 		case isLost(err):
@@ -67,13 +71,13 @@ func (l *Ledger) Open() error {
 // the table as it was.
 func (l *Ledger) openEras(old *downtime.Eras) error {
 	r, latest := &l.loaded, uint32(0)
-	quick, isQuick := l.Store.(store.MarkReader)
-	for key, more := l.Store.Next(0); more; key, more = l.Store.Next(key) {
+	quick, isQuick := l.cfg.Store.(store.MarkReader)
+	for key, more := l.cfg.Store.Next(0); more; key, more = l.cfg.Store.Next(key) {
 		if isQuick {
 			r.Marks = quick.Marks(key)
 		}
 		if !isQuick || r.Marks.IsNote() {
-			if err := l.Store.Get(key, r); isLost(err) {
+			if err := l.cfg.Store.Get(key, r); isLost(err) {
 				continue
 			} else if err != nil {
 				return err
@@ -85,31 +89,31 @@ func (l *Ledger) openEras(old *downtime.Eras) error {
 		switch {
 		case !r.Marks.IsNote():
 		case noteKind(&r.Obs) == noteEras:
-			l.eras.Parse(r.Obs.Payload)
+			l.Ages.eras.Parse(r.Obs.Payload)
 		case noteKind(&r.Obs) == noteLane:
 			l.openLane(r.Obs.Payload)
 		}
 	}
-	lost := latest > l.eras.Current()
+	lost := latest > l.Ages.eras.Current()
 	if lost {
-		l.eras.Restart(latest)
+		l.Ages.eras.Restart(latest)
 	}
-	old.Set(&l.eras)
-	if lost || l.DowntimeUnknown {
-		l.eras.AddGap()
+	old.Set(&l.Ages.eras)
+	if lost || l.cfg.DowntimeUnknown {
+		l.Ages.eras.AddGap()
 		l.notes.erasStale = true
-		l.notes.gapBefore = l.eras.Current()
+		l.notes.gapBefore = l.Ages.eras.Current()
 	}
-	l.shiftEras()
+	l.Ages.shiftEras()
 	return nil
 }
 
 func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 	o, marks := &l.loaded.Obs, l.loaded.Marks
 	era, doubt := stampOf(&marks, old)
-	folded := !l.eras.Has(era)
+	folded := !l.Ages.eras.Has(era)
 	if folded {
-		to, older, lost := l.eras.Fold(old, era)
+		to, older, lost := l.Ages.eras.Fold(old, era)
 		if lost {
 			doubt = packet.Unbounded
 		}
@@ -117,27 +121,27 @@ func (l *Ledger) openRecord(key store.Key, old *downtime.Eras) error {
 		stamp(&marks, era, doubt)
 	}
 	id := l.IDOf(o)
-	twin := l.Find(&id)
+	twin := l.index.Find(&id)
 	if twin != 0 {
 		// A crash came between storing a record again and deleting the first.
-		o = l.Spare.Set(o)
+		o = l.Copy(o)
 		l.remove(twin)
 	}
 	if !l.hasRoom(o) {
 		return store.ErrFull
 	}
-	s := l.index(o, &id, key, marks)
-	if e := l.At(s); e.Source != 0 && doubt == 0 && o.Observer.Is(&l.ID) && marks.Flags&flagEchoed == 0 {
-		l.eras.AddOwn(era, l.Source(e.Source).Tag, e.Pos())
+	s := l.addEntry(o, &id, key, marks)
+	if e := l.index.At(s); e.Source != 0 && doubt == 0 && o.Observer.Is(&l.ID) && marks.Flags&flagEchoed == 0 {
+		l.Ages.eras.AddOwn(era, l.index.Source(e.Source).Tag, e.Pos())
 	}
 	if folded {
-		l.check(l.Store.Mark(key, marks))
+		l.check(l.cfg.Store.Mark(key, marks))
 	}
 	return nil
 }
 
 // openMail finishes whatever a crash interrupted.
 func (l *Ledger) openMail() {
-	l.ApplyNotices(0)
-	l.reviewAll(0)
+	l.Mail.ApplyNotices(0)
+	l.Mail.reviewAll(0)
 }

@@ -9,7 +9,7 @@ import (
 // fetch reads an entry's record into l.loaded. One that is gone for good is dropped at
 // the next Advance, and then counts as missing.
 func (l *Ledger) fetch(s Slot) bool {
-	err := l.Store.Get(l.At(s).Key, &l.loaded)
+	err := l.cfg.Store.Get(l.index.At(s).Key, &l.loaded)
 	if isLost(err) {
 		l.lost.Add(s)
 	}
@@ -22,10 +22,10 @@ func isLost(err error) bool {
 
 func (l *Ledger) dropLost() {
 	for s := l.lost.After(0); s != 0; s = l.lost.After(s) {
-		source, pos := l.At(s).Source, l.At(s).Pos()
+		source, pos := l.index.At(s).Source, l.index.At(s).Pos()
 		l.remove(s)
 		if source != 0 {
-			l.Unsee(source, packet.Range{Lo: pos, End: pos + 1})
+			l.index.Unsee(source, packet.Range{Lo: pos, End: pos + 1})
 		}
 		l.Counts.Damaged++
 		l.Listener.Missing()
@@ -38,7 +38,7 @@ func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
 	if !l.fetch(s) {
 		return nil
 	}
-	l.loaded.Obs.AgeMS = l.ageOf(now, &l.loaded, l.At(s))
+	l.loaded.Obs.AgeMS = l.Ages.ofRecord(now, &l.loaded, l.index.At(s))
 	return &l.loaded.Obs
 }
 
@@ -47,11 +47,11 @@ func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
 func (l *Ledger) EntryAfter(key store.Key) Slot {
 	for {
 		var more bool
-		key, more = l.Store.Next(key)
+		key, more = l.cfg.Store.Next(key)
 		if !more {
 			return 0
 		}
-		err := l.Store.Get(key, &l.loaded)
+		err := l.cfg.Store.Get(key, &l.loaded)
 		if isLost(err) && !l.loseRecord(key) {
 			continue
 		}
@@ -62,7 +62,7 @@ func (l *Ledger) EntryAfter(key store.Key) Slot {
 			continue
 		}
 		id := l.IDOf(&l.loaded.Obs)
-		if s := l.Find(&id); s != 0 && l.At(s).Key == key {
+		if s := l.index.Find(&id); s != 0 && l.index.At(s).Key == key {
 			return s
 		}
 	}
@@ -70,8 +70,8 @@ func (l *Ledger) EntryAfter(key store.Key) Slot {
 
 // loseRecord gives up a damaged record, and reports whether it was an observation.
 func (l *Ledger) loseRecord(key store.Key) bool {
-	for s := l.Next(0); s != 0; s = l.Next(s) {
-		if l.At(s).Key == key {
+	for s := l.index.Next(0); s != 0; s = l.index.Next(s) {
+		if l.index.At(s).Key == key {
 			l.lost.Add(s)
 			return true
 		}
@@ -79,4 +79,24 @@ func (l *Ledger) loseRecord(key store.Key) bool {
 	l.discard(key)
 	l.notesLost()
 	return false
+}
+
+// ownedObservation is an observation with bytes of its own.
+type ownedObservation struct {
+	obs              wire.Observation
+	topic, nextTopic [wire.MaxTopic]byte
+	payload          [wire.MaxPayload]byte
+	signature        [wire.MaxSignature]byte
+}
+
+// Copy returns a copy of o that outlasts reads of the store. o may borrow from the last copy.
+func (l *Ledger) Copy(o *wire.Observation) *wire.Observation {
+	c := &l.spare
+	topicLen := copy(c.nextTopic[:], o.Topic)
+	c.obs = *o
+	c.obs.Payload = c.payload[:copy(c.payload[:], c.obs.Payload)]
+	c.obs.Signature.Bytes = c.signature[:copy(c.signature[:], c.obs.Signature.Bytes)]
+	c.topic = c.nextTopic
+	c.obs.Topic = c.topic[:topicLen]
+	return &c.obs
 }

@@ -18,19 +18,19 @@ const headroom = 16
 // free returns the weight that fits within the bounds, for records of so many bytes.
 func (l *Ledger) free(size int) int64 {
 	records := int64(math.MaxInt32)
-	if l.MaxFacts > 0 {
-		records = int64(l.MaxFacts - l.Len())
+	if l.cfg.MaxFacts > 0 {
+		records = int64(l.cfg.MaxFacts - l.index.Len())
 	}
-	if l.MaxBytes > 0 {
-		records = min(records, (l.MaxBytes-l.Bytes())/int64(size))
+	if l.cfg.MaxBytes > 0 {
+		records = min(records, (l.cfg.MaxBytes-l.index.Bytes())/int64(size))
 	}
-	return max(records, 0) * l.Weigh(size)
+	return max(records, 0) * l.index.Weigh(size)
 }
 
 // makeRoom evicts what it may for o, and reports whether o is then within the bounds.
 func (l *Ledger) makeRoom(now wire.Tick, o *wire.Observation) bool {
 	size := index.BytesOf(o)
-	facts, mail := l.Weight()
+	facts, mail := l.index.Weight()
 	if l.free(size)*headroom <= facts+mail && !l.mayTakeRoom(o, size) {
 		return false
 	}
@@ -48,10 +48,10 @@ func (l *Ledger) mayTakeRoom(o *wire.Observation, size int) bool {
 	if o.Kind() != wire.KindData || l.supersededBy(o) != 0 {
 		return true
 	}
-	facts, mail := l.Weight()
-	load, weight := l.loadOf(o), l.Weigh(size)
+	facts, mail := l.index.Weight()
+	load, weight := l.loadOf(o), l.index.Weigh(size)
 	_, history := l.victimFor(o)
-	spare := l.free(size) + int64(history+l.mail.spent.Len())*weight
+	spare := l.free(size) + int64(history+l.Mail.spent.Len())*weight
 	return min(load, facts+mail) <= headroom*spare
 }
 
@@ -60,33 +60,33 @@ func (l *Ledger) supersededBy(o *wire.Observation) Slot {
 	if o.Addressed {
 		return 0
 	}
-	before, _ := l.Neighbours(o)
-	if before == 0 || l.Topic(l.At(before).Topic).KeepAll {
+	before, _ := l.index.Neighbours(o)
+	if before == 0 || l.index.Topic(l.index.At(before).Topic).KeepAll {
 		return 0
 	}
 	return before
 }
 
 func (l *Ledger) loadOf(o *wire.Observation) int64 {
-	weight := l.Weigh(index.BytesOf(o))
+	weight := l.index.Weigh(index.BytesOf(o))
 	switch {
 	case o.Kind() != wire.KindData:
 		return 0
 	case o.Addressed:
-		return l.mail.families.weightOf(mailFamily(o.Topic)) + weight
+		return l.Mail.families.weightOf(mailFamily(o.Topic)) + weight
 	default:
-		return l.LoadWith(o.Topic, weight)
+		return l.index.LoadWith(o.Topic, weight)
 	}
 }
 
 // victimFor returns the topic whose history makes way for o, or 0, and about how much would.
 func (l *Ledger) victimFor(o *wire.Observation) (topic Slot, history int) {
-	topic, history = l.Largest()
-	if topic != 0 && l.Index.Load(topic)*2 >= l.loadOf(o) {
+	topic, history = l.index.Largest()
+	if topic != 0 && l.index.Load(topic)*2 >= l.loadOf(o) {
 		return topic, history
 	}
-	if own := l.FindTopic(o.Topic); own != 0 && !o.Addressed && !l.Topic(own).KeepAll && l.Topic(own).History > 0 {
-		return own, int(l.Topic(own).History)
+	if own := l.index.FindTopic(o.Topic); own != 0 && !o.Addressed && !l.index.Topic(own).KeepAll && l.index.Topic(own).History > 0 {
+		return own, int(l.index.Topic(own).History)
 	}
 	return 0, 0
 }
@@ -95,10 +95,10 @@ func (l *Ledger) victimFor(o *wire.Observation) (topic Slot, history int) {
 func (l *Ledger) evict(now wire.Tick, o *wire.Observation) bool {
 	var victim Slot
 	switch topic, history := l.victimFor(o); {
-	case history > l.mail.spent.Len():
+	case history > l.Mail.spent.Len():
 		victim = l.oldestOn(topic, true)
-	case l.mail.spent.Len() > 0:
-		victim = l.Letter(l.mail.spent.After(0)).Entry
+	case l.Mail.spent.Len() > 0:
+		victim = l.Mail.At(l.Mail.spent.After(0)).Entry
 	default:
 		victim = l.supersededBy(o)
 	}
@@ -111,23 +111,23 @@ func (l *Ledger) evict(now wire.Tick, o *wire.Observation) bool {
 // refuse counts a peer's broadcast as seen until there is room, or it would be sent at every contact.
 func (l *Ledger) refuse(o *wire.Observation) {
 	at := packet.Range{Lo: wire.Pos(o.Seq), End: wire.Pos(o.Seq) + 1}
-	source := l.AddTrimmed(&o.Observer, wire.Lane(o.Seq), at)
+	source := l.index.AddTrimmed(&o.Observer, wire.Lane(o.Seq), at)
 	if source == 0 {
 		return
 	}
-	if refused := &l.Source(source).Refused; refused.End == 0 {
+	if refused := &l.index.Source(source).Refused; refused.End == 0 {
 		*refused = at
 	} else {
 		*refused = packet.Range{Lo: min(refused.Lo, at.Lo), End: max(refused.End, at.End)}
 	}
-	l.refusedAt = max(l.refusedAt, l.Len())
+	l.refusedAt = max(l.refusedAt, l.index.Len())
 }
 
 // RetryRefused makes what was refused count as missing again.
 func (l *Ledger) RetryRefused() {
-	for _, s := range l.Sources(packet.AllSources()) {
-		l.Unsee(s, l.Source(s).Refused)
-		l.Source(s).Refused = packet.Range{}
+	for _, s := range l.index.Sources(packet.AllSources()) {
+		l.index.Unsee(s, l.index.Source(s).Refused)
+		l.index.Source(s).Refused = packet.Range{}
 	}
 	l.refusedAt = 0
 	l.RetryFull()

@@ -9,33 +9,27 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// Priority ranks the topics under a prefix. Higher levels are sent first, and
-// the default is 0.
-type Priority struct {
-	Prefix []byte
-	Level  int8
-}
-
-// Retention says what to keep of each topic under a prefix. A zero sets no limit.
-type Retention struct {
-	Prefix []byte
-	// Keep counts facts per topic, and KeepPerObserver per topic and observer.
-	Keep, KeepPerObserver int
-	MaxAge                time.Duration
-	// KeepAll spares history from eviction when the store is at its bound.
-	KeepAll bool
-}
-
-// TrimPolicy says what to keep of everything. A zero sets no limit. The limits
-// apply in this order, and never to mail that is still needed.
-type TrimPolicy struct {
-	// KeepPerObserver counts facts per topic and observer, so that a chatty robot
-	// cannot erase a quiet one's value.
-	KeepPerObserver int
-	KeepPerTopic    int
-	MaxAge          time.Duration
-	MaxCount        int
-}
+// The root package documents these rules.
+type (
+	// Priority ranks the topics under a prefix.
+	Priority struct {
+		Prefix []byte
+		Level  int8
+	}
+	// Retention says what to keep of each topic under a prefix.
+	Retention struct {
+		Prefix                []byte
+		Keep, KeepPerObserver int
+		MaxAge                time.Duration
+		KeepAll               bool
+	}
+	// TrimPolicy says what to keep of everything.
+	TrimPolicy struct {
+		KeepPerObserver, KeepPerTopic int
+		MaxAge                        time.Duration
+		MaxCount                      int
+	}
+)
 
 // trimming remembers which topics need a look, so that no trim scans them all.
 type trimming struct {
@@ -57,16 +51,16 @@ func newTrimming(topics table.Size) trimming {
 	return trimming{sinceTrim: table.NewSet(topics), sinceRetain: table.NewSet(topics), aging: table.NewSet(topics)}
 }
 
-// Settings is the index.Rules. The longest prefix wins.
-func (l *Ledger) Settings(topic []byte) (s index.Settings) {
+// settingsOf returns how a topic is treated. The longest prefix wins.
+func (l *Ledger) settingsOf(topic []byte) (s index.Settings) {
 	longest := -1
-	for _, p := range l.Priorities {
+	for _, p := range l.cfg.Priorities {
 		if len(p.Prefix) > longest && index.HasPrefix(topic, p.Prefix) {
 			longest, s.Priority = len(p.Prefix), p.Level
 		}
 	}
 	longest = -1
-	for i, r := range l.Retention {
+	for i, r := range l.cfg.Retention {
 		if len(r.Prefix) > longest && index.HasPrefix(topic, r.Prefix) {
 			longest, s.Retention, s.KeepAll = len(r.Prefix), uint16(i+1), r.KeepAll
 		}
@@ -81,14 +75,14 @@ func (l *Ledger) topicGrew(e *index.Entry) {
 		t.sinceRetain.Add(e.Topic)
 		if rule.MaxAge > 0 {
 			t.aging.Add(e.Topic)
-			t.nextAging = min(t.nextAging, l.Born(e)+rule.MaxAge.Milliseconds())
+			t.nextAging = min(t.nextAging, l.index.Born(e)+rule.MaxAge.Milliseconds())
 		}
 	}
 }
 
 func (l *Ledger) ruleOf(topic Slot) *Retention {
-	if n := l.Topic(topic).Retention; n > 0 {
-		return &l.Retention[n-1]
+	if n := l.index.Topic(topic).Retention; n > 0 {
+		return &l.cfg.Retention[n-1]
 	}
 	return nil
 }
@@ -97,7 +91,7 @@ func (l *Ledger) ruleOf(topic Slot) *Retention {
 func (l *Ledger) Trim(now wire.Tick, p TrimPolicy) {
 	t := &l.trimming
 	if p.KeepPerTopic != t.lastPolicy.KeepPerTopic || p.KeepPerObserver != t.lastPolicy.KeepPerObserver {
-		for s := l.NextTopic(nil, 0); s != 0; s = l.NextTopic(nil, s) {
+		for s := l.index.NextTopic(nil, 0); s != 0; s = l.index.NextTopic(nil, s) {
 			t.sinceTrim.Add(s)
 		}
 	}
@@ -107,22 +101,22 @@ func (l *Ledger) Trim(now wire.Tick, p TrimPolicy) {
 		l.keep(now, s, p.KeepPerTopic, p.KeepPerObserver)
 	}
 
-	for s := l.Oldest(); s != 0; {
-		e := l.At(s)
-		tooOld := p.MaxAge > 0 && l.Age(now, e) > p.MaxAge.Milliseconds()
-		if !tooOld && (p.MaxCount <= 0 || l.Len() <= p.MaxCount) {
+	for s := l.index.Oldest(); s != 0; {
+		e := l.index.At(s)
+		tooOld := p.MaxAge > 0 && l.Ages.Of(now, e) > p.MaxAge.Milliseconds()
+		if !tooOld && (p.MaxCount <= 0 || l.index.Len() <= p.MaxCount) {
 			return
 		}
 		// Ages drift, so the oldest fact need not be the first write of its series.
 		// Were it to go before that, an earlier write would be believed.
-		if e.Letter == 0 {
-			if first := l.Earliest(l.Topic(e.Topic).Facts.Tree, s); first != s {
+		if e.Message == 0 {
+			if first := l.index.Earliest(l.index.Topic(e.Topic).Facts.Tree, s); first != s {
 				l.trim(now, first)
 				continue
 			}
 		}
-		next := l.Younger(s)
-		if e.Letter == 0 || l.mail.spent.Has(e.Letter) || !l.Letter(e.Letter).ForMe && l.expired(now, l.Letter(e.Letter)) {
+		next := l.index.Younger(s)
+		if e.Message == 0 || l.Mail.spent.Has(e.Message) || !l.Mail.At(e.Message).ForMe && l.Mail.expired(now, l.Mail.At(e.Message)) {
 			l.trim(now, s)
 		}
 		s = next
@@ -157,11 +151,11 @@ func (l *Ledger) Retain(now wire.Tick, work int) (more bool) {
 // trimAged trims a topic's oldest fact if that is too old, and reports whether it was.
 func (l *Ledger) trimAged(now wire.Tick, topic Slot) bool {
 	rule := l.ruleOf(topic)
-	if rule == nil || rule.MaxAge <= 0 || l.Topic(topic).Count == 0 {
+	if rule == nil || rule.MaxAge <= 0 || l.index.Topic(topic).Count == 0 {
 		return false
 	}
 	oldest := l.oldestOn(topic, false)
-	if limit := l.Born(l.At(oldest)) + rule.MaxAge.Milliseconds(); int64(now) <= limit {
+	if limit := l.index.Born(l.index.At(oldest)) + rule.MaxAge.Milliseconds(); int64(now) <= limit {
 		l.trimming.nextAging = min(l.trimming.nextAging, limit)
 		return false
 	}
@@ -171,9 +165,9 @@ func (l *Ledger) trimAged(now wire.Tick, topic Slot) bool {
 
 // keep trims one topic to a count per observer, then to a count in all.
 func (l *Ledger) keep(now wire.Tick, topic Slot, inAll, perObserver int) {
-	t := l.Topic(topic)
-	for last := l.NextSeries(t.Facts.Tree, 0); last != 0 && perObserver > 0 && int(t.History) >= perObserver; {
-		next := l.NextSeries(t.Facts.Tree, last)
+	t := l.index.Topic(topic)
+	for last := l.index.NextSeries(t.Facts.Tree, 0); last != 0 && perObserver > 0 && int(t.History) >= perObserver; {
+		next := l.index.NextSeries(t.Facts.Tree, last)
 		l.keepOfSeries(now, last, perObserver-l.surelyLater(last, perObserver))
 		last = next
 	}
@@ -184,12 +178,12 @@ func (l *Ledger) keep(now wire.Tick, topic Slot, inAll, perObserver int) {
 
 // keepOfSeries trims the series that ends with last, from its start.
 func (l *Ledger) keepOfSeries(now wire.Tick, last Slot, count int) {
-	t := l.Topic(l.At(last).Topic)
+	t := l.index.Topic(l.index.At(last).Topic)
 	for i := 0; i < count && last != 0; i++ {
-		last = l.Earlier(t.Facts.Tree, last)
+		last = l.index.Earlier(t.Facts.Tree, last)
 	}
 	for first := Slot(0); first != last && l.trimming.spend(); {
-		first = l.Earliest(t.Facts.Tree, last)
+		first = l.index.Earliest(t.Facts.Tree, last)
 		l.trim(now, first)
 	}
 }
@@ -197,11 +191,11 @@ func (l *Ledger) keepOfSeries(now wire.Tick, last Slot, count int) {
 // surelyLater counts, up to a limit, the facts on a topic that the observer of s wrote in
 // other lanes, after s.
 func (l *Ledger) surelyLater(s Slot, limit int) (count int) {
-	e := l.At(s)
-	facts := l.Topic(e.Topic).Facts.Tree
-	for last := l.NextSeries(facts, 0); last != 0 && !e.Latest && count < limit; last = l.NextSeries(facts, last) {
-		for other := last; other != 0 && count < limit && last != s && l.WrittenBy(last, e.Source); other = l.Earlier(facts, other) {
-			if l.mayBeYounger(s, other) || l.Born(l.At(other)) <= l.Born(e) {
+	e := l.index.At(s)
+	facts := l.index.Topic(e.Topic).Facts.Tree
+	for last := l.index.NextSeries(facts, 0); last != 0 && !e.Latest && count < limit; last = l.index.NextSeries(facts, last) {
+		for other := last; other != 0 && count < limit && last != s && l.index.WrittenBy(last, e.Source); other = l.index.Earlier(facts, other) {
+			if l.Ages.mayBeYounger(s, other) || l.index.Born(l.index.At(other)) <= l.index.Born(e) {
 				break
 			}
 			count++
@@ -212,10 +206,10 @@ func (l *Ledger) surelyLater(s Slot, limit int) (count int) {
 
 // oldestOn returns the oldest of the first writes of a topic's series.
 func (l *Ledger) oldestOn(topic Slot, historyOnly bool) (oldest Slot) {
-	facts := l.Topic(topic).Facts.Tree
-	for s := l.NextSeries(facts, 0); s != 0; s = l.NextSeries(facts, s) {
-		first := l.Earliest(facts, s)
-		if (!l.At(first).Latest || !historyOnly) && (oldest == 0 || l.Born(l.At(first)) < l.Born(l.At(oldest))) {
+	facts := l.index.Topic(topic).Facts.Tree
+	for s := l.index.NextSeries(facts, 0); s != 0; s = l.index.NextSeries(facts, s) {
+		first := l.index.Earliest(facts, s)
+		if (!l.index.At(first).Latest || !historyOnly) && (oldest == 0 || l.index.Born(l.index.At(first)) < l.index.Born(l.index.At(oldest))) {
 			oldest = first
 		}
 	}
@@ -224,15 +218,15 @@ func (l *Ledger) oldestOn(topic Slot, historyOnly bool) (oldest Slot) {
 
 func (l *Ledger) trim(now wire.Tick, s Slot) {
 	l.Counts.Trimmed++
-	if l.Auditor != nil {
-		if topic := l.At(s).Topic; topic != 0 {
-			l.Auditor.Trimmed(l.Topic(topic).Name)
+	if l.cfg.Auditor != nil {
+		if topic := l.index.At(s).Topic; topic != 0 {
+			l.cfg.Auditor.Trimmed(l.index.Topic(topic).Name)
 		} else if o := l.Load(now, s); o != nil {
-			l.Auditor.Trimmed(o.Topic)
+			l.cfg.Auditor.Trimmed(o.Topic)
 		}
 	}
-	if e := l.At(s); e.Source != 0 {
-		l.notes.trimmed.add(l.Source(e.Source).Tag, e.Pos())
+	if e := l.index.At(s); e.Source != 0 {
+		l.notes.trimmed.add(l.index.Source(e.Source).Tag, e.Pos())
 	}
 	l.remove(s)
 }

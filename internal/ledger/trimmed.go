@@ -66,7 +66,7 @@ func (l *Ledger) appendRun(w *runWriter, source Slot, r packet.Range) (fits bool
 	if len(w.bytes)+longest > wire.MaxPayload {
 		return false
 	}
-	src := l.Source(source)
+	src := l.index.Source(source)
 	if source != w.source {
 		w.bytes = append(binary.AppendVarint(w.bytes, int64(r.Lo-w.end)<<1|1), src.Observer[:]...)
 		w.bytes = binary.LittleEndian.AppendUint16(w.bytes, src.Lane)
@@ -87,7 +87,7 @@ func (l *Ledger) openTrimmed(key store.Key, payload []byte) {
 		lo := (end + uint64(distance>>1)) & wire.MaxPos
 		end = lo + r.Upto(wire.MaxPos) + 1
 		if r.OK() && end <= wire.MaxPos+1 {
-			l.AddTrimmed(observer, lane, packet.Range{Lo: lo, End: end})
+			l.index.AddTrimmed(observer, lane, packet.Range{Lo: lo, End: end})
 		}
 	}
 	l.keepTrimmedNote(key)
@@ -129,7 +129,7 @@ func (l *Ledger) saveTrimmed(now wire.Tick) (more bool) {
 	for len(t.recent) > 0 {
 		w, left := runWriter{bytes: l.idBuffer[:0]}, t.recent
 		for ; len(left) > 0; left = left[1:] {
-			if source := l.FindSource(left[0].source); source != 0 && !l.appendRun(&w, source, left[0].Range) {
+			if source := l.index.FindSource(left[0].source); source != 0 && !l.appendRun(&w, source, left[0].Range) {
 				break
 			}
 		}
@@ -157,12 +157,12 @@ func (l *Ledger) saveTrimmed(now wire.Tick) (more bool) {
 func (l *Ledger) sweep(w *runWriter, from trimmedRun) (next trimmedRun, done bool) {
 	span := packet.AllSources()
 	span.Lo = from.source
-	for _, s := range l.Sources(span) {
-		src, pos := l.Source(s), uint64(0)
+	for _, s := range l.index.Sources(span) {
+		src, pos := l.index.Source(s), uint64(0)
 		if src.Tag == from.source {
 			pos = from.Lo
 		}
-		for run, ok := l.NextTrimmed(s, pos); ok; run, ok = l.NextTrimmed(s, run.End) {
+		for run, ok := l.index.NextTrimmed(s, pos); ok; run, ok = l.index.NextTrimmed(s, run.End) {
 			// What was refused is asked for again in the next run.
 			if run.Lo >= src.Refused.Lo && run.Lo < src.Refused.End {
 				run.End = src.Refused.End

@@ -98,6 +98,11 @@ func (it *Item) Read(r *wire.Reader) bool {
 	return r.OK()
 }
 
+// HasAge reports whether the item holds an age, and so needs its packet's stamp.
+func (it *Item) HasAge() bool {
+	return it.Kind == KindFacts || it.Kind == KindMail || it.Kind == KindOffer || it.Kind == KindAnswer && it.Answer.Held
+}
+
 // ValidItems reports whether b is a sequence of whole items. A node calls it first,
 // so that a bad packet changes nothing. it and u are overwritten.
 func ValidItems(b []byte, it *Item, u *Unpacker) bool {

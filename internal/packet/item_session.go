@@ -139,3 +139,7 @@ func (a *Answer) read(r *wire.Reader, flags byte) {
 		a.Prefix, a.AgeMS, a.Doubt = r.Fixed(8), r.Uvarint(), readDoubt(r, flags&flagD != 0)
 	}
 }
+
+// SaltMark, in the top half of the salt of a wire v1 summary, says that the sender speaks
+// packets too. A classic node's salts count up from 0 and never get there.
+const SaltMark = 0xfa57

@@ -18,51 +18,61 @@ const (
 
 // Turn is one packet's chance to carry jobs.
 type Turn struct {
-	// Packet marks the jobs for Settle, and is not 0.
-	Packet uint8
+	// Mark names the packet to OnAcked and OnLost, and is not 0.
+	Mark uint8
 	// Limit is the length that the packet may reach.
 	Limit int
-	// Tell allows news of relayed facts, and History the comparing of history,
+	// Announce allows news of relayed facts, and History the comparing of history,
 	// which can wait while there are facts to send.
-	Tell, History bool
+	Announce, History bool
 	// Scratch is packet.MaxRunsBytes of working space.
 	Scratch []byte
-	// Told is set if any news went, and Crowded if a job found no room.
-	Told, Crowded bool
+	// Announced is set if any news went, and Crowded if a job found no room.
+	Announced, Crowded bool
+}
+
+// HasData reports whether Append may add anything in this turn.
+func (c *Reconciler) HasData(t *Turn) bool {
+	for i := range c.jobs {
+		if j := &c.jobs[i]; j.mark == 0 && (j.task <= survey || j.task == announceRuns && t.Announce || j.task >= compare && t.History) {
+			return true
+		}
+	}
+	return false
 }
 
 // Append adds as many jobs as fit: first those that set facts moving, then the
 // sources that changed last, then history.
-func (a *Agenda) Append(b []byte, t *Turn) []byte {
-	for i := 0; i < len(a.jobs); i++ {
-		if task := a.jobs[i].task; task < survey || task == tell && t.Tell {
-			b = a.say(b, i, t)
+func (c *Reconciler) Append(b []byte, t *Turn) []byte {
+	for i := 0; i < len(c.jobs); i++ {
+		if task := c.jobs[i].task; task < survey || task == announceRuns && t.Announce {
+			b = c.say(b, i, t)
 		}
 	}
-	for i := a.hottestSurvey(); i >= 0; i = a.hottestSurvey() {
-		b = a.say(b, i, t)
-		if a.jobs[i].packet == 0 {
+	for i := c.hottestSurvey(); i >= 0; i = c.hottestSurvey() {
+		b = c.say(b, i, t)
+		if c.jobs[i].mark == 0 {
 			break
 		}
 	}
-	for i := 0; t.History && i < len(a.jobs); i++ {
-		if a.jobs[i].task >= compare {
-			b = a.say(b, i, t)
+	for i := 0; t.History && i < len(c.jobs); i++ {
+		if c.jobs[i].task >= compare {
+			b = c.say(b, i, t)
 		}
 	}
-	a.sweep()
+	c.sweep()
 	return b
 }
 
-func (a *Agenda) hottestSurvey() int {
+func (c *Reconciler) hottestSurvey() int {
 	best, hottest := -1, index.Source{}
-	for i := range a.jobs {
-		if j := &a.jobs[i]; j.task == survey && j.packet == 0 {
+	for i := range c.jobs {
+		if j := &c.jobs[i]; j.task == survey && j.mark == 0 {
 			if best < 0 {
 				best, hottest.Priority, hottest.Newest = i, math.MinInt8, math.MinInt64
 			}
-			for _, s := range a.index.Sources(rangeSpan(j.r)) {
-				src := a.index.Source(s)
+			for _, s := range c.index.Sources(rangeSpan(j.r)) {
+				src := c.index.Source(s)
 				if src.Priority > hottest.Priority || src.Priority == hottest.Priority && src.Newest > hottest.Newest {
 					best, hottest.Priority, hottest.Newest = i, src.Priority, src.Newest
 				}
@@ -73,13 +83,13 @@ func (a *Agenda) hottestSurvey() int {
 }
 
 // say appends job i, or the first part of it, if it may go now.
-func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
-	j := &a.jobs[i]
+func (c *Reconciler) say(b []byte, i int, t *Turn) []byte {
+	j := &c.jobs[i]
 	need := minRoom
-	if j.task == invite || j.task == boast {
+	if j.task == requestNewer || j.task == announceHead {
 		need = 17
 	}
-	if j.packet != 0 || j.task == done {
+	if j.mark != 0 || j.task == done {
 		return b
 	}
 	if t.Limit-len(b) < need {
@@ -89,34 +99,34 @@ func (a *Agenda) say(b []byte, i int, t *Turn) []byte {
 	before := len(b)
 	var end uint64
 	if j.task == survey {
-		b, end = a.saySurvey(b, j, t.Limit)
+		b, end = c.saySurvey(b, j, t.Limit)
 	} else {
-		b, end = a.saySource(b, j, t)
+		b, end = c.saySource(b, j, t)
 	}
 	if len(b) == before {
 		return b
 	}
 	rest := *j
-	t.Told = t.Told || j.task == tell
-	j.packet = t.Packet
+	t.Announced = t.Announced || j.task == announceRuns
+	j.mark = t.Mark
 	if end < j.r.End {
 		j.r.End, rest.r.Lo = end, end
-		if len(a.jobs) < a.limit {
-			a.jobs = append(a.jobs, rest)
+		if len(c.jobs) < c.limit {
+			c.jobs = append(c.jobs, rest)
 		} else {
-			a.Overflowed = true
+			c.Overflowed = true
 		}
 	}
 	return b
 }
 
-func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
-	x, span := a.index, rangeSpan(j.r)
+func (c *Reconciler) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
+	x, span := c.index, rangeSpan(j.r)
 	sources := x.Sources(span)
 	if len(sources) > maxListed {
 		groups := packet.Groups{Span: span}
 		for i := range groups.Sums {
-			groups.Sums[i] = a.groupSum(span.Part(i))
+			groups.Sums[i] = c.groupSum(span.Part(i))
 		}
 		return groups.Append(b), j.r.End
 	}
@@ -128,8 +138,8 @@ func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 			break
 		}
 	}
-	roomHere, _ := a.peer.HasRoom()
-	tops := packet.Tops{Span: span, Invite: roomHere && a.peer.ClaimAll(), Count: uint8(len(sources))}
+	roomHere, _ := c.peer.HasRoom()
+	tops := packet.Tops{Span: span, Invite: roomHere && c.peer.ReserveAll(), Count: uint8(len(sources))}
 	b = tops.Append(b)
 	for _, s := range sources {
 		b = x.Head(x.Source(s).Tag, s).Append(b)
@@ -138,70 +148,70 @@ func (a *Agenda) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 }
 
 // saySource returns b unchanged if the job must wait, or is moot and now done.
-func (a *Agenda) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
-	source := a.index.FindSource(j.tag)
-	head := a.index.Head(j.tag, source)
-	roomHere, roomThere := a.peer.HasRoom()
-	if a.moot(j, source, roomHere, roomThere) {
+func (c *Reconciler) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
+	source := c.index.FindSource(j.tag)
+	head := c.index.Head(j.tag, source)
+	roomHere, roomThere := c.peer.HasRoom()
+	if c.moot(j, source, roomHere, roomThere) {
 		j.task = done
 		return b, 0
 	}
 	if j.task == compare {
 		j.task = describe
-		if a.tooRagged(source, j.r, t.Scratch) {
+		if c.tooRagged(source, j.r, t.Scratch) {
 			j.task = split
 		}
 	}
-	inviting := roomHere && j.task != boast && j.task != tell && j.task != split
-	if inviting && !a.peer.Claim(j.tag, j.task != invite && j.r.Lo < head.End, j.since) {
+	inviting := roomHere && j.task != announceHead && j.task != announceRuns && j.task != split
+	if inviting && !c.peer.Reserve(j.tag, j.task != requestNewer && j.r.Lo < head.End, j.since) {
 		return b, 0
 	}
 	switch j.task {
-	case invite, boast:
+	case requestNewer, announceHead:
 		return packet.Top{Head: head, Invite: inviting}.Append(b), j.r.End
 	case split:
-		return a.saySums(b, j, source, t.Limit), j.r.End
-	case askAll:
+		return c.saySums(b, j, source, t.Limit), j.r.End
+	case requestAll:
 		source = 0
 	}
 	runs := packet.Runs{
-		Source: j.tag, Invite: inviting, Tell: j.task == tell || j.task == describe || j.task == list,
-		Differs: j.task == describe && a.untrimmed(source, j.r),
+		Source: j.tag, Invite: inviting, Tell: j.task == announceRuns || j.task == describe || j.task == list,
+		Differs: j.task == describe && c.untrimmed(source, j.r),
 	}
-	end := a.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-packet.MaxRunsHeader, packet.MaxRunsBytes))
+	end := c.listRuns(&runs, source, j.r, t.Scratch[:0], min(t.Limit-len(b)-packet.MaxRunsHeader, packet.MaxRunsBytes))
 	return runs.Append(b), end
 }
 
-func (a *Agenda) moot(j *job, source index.Slot, roomHere, roomThere bool) bool {
+func (c *Reconciler) moot(j *job, source index.Slot, roomHere, roomThere bool) bool {
 	switch j.task {
-	case ask:
-		gap := a.firstGap(source, j.r)
+	case requestMissing:
+		gap := c.firstGap(source, j.r)
 		return !roomHere || gap.Lo >= gap.End
-	case invite, askAll:
+	case requestNewer, requestAll:
 		return !roomHere
-	case tell:
+	case announceRuns:
 		return !roomThere
 	case compare:
-		return !roomHere && !roomThere || a.index.Sum(source, j.r) == j.sum
+		return !roomHere && !roomThere || c.index.Sum(source, j.r) == j.sum
 	case split:
-		first, last, _ := a.ends(source, j.r)
+		first, last, _ := c.ends(source, j.r)
 		return first == last
 	}
 	return false
 }
 
 // tooRagged reports whether splitting r is likely to be shorter than listing it.
-func (a *Agenda) tooRagged(source index.Slot, r packet.Range, scratch []byte) bool {
+func (c *Reconciler) tooRagged(source index.Slot, r packet.Range, scratch []byte) bool {
 	var runs packet.Runs
-	first, last, _ := a.ends(source, r)
-	return first < last && a.listRuns(&runs, source, r, scratch[:0], packet.MaxRunsBytes) < r.End
+	first, last, _ := c.ends(source, r)
+	return first < last && c.listRuns(&runs, source, r, scratch[:0], packet.MaxRunsBytes) < r.End
 }
 
 // listRuns fills in runs for as much of r as fits in limit bytes, and returns
 // where it stopped.
-func (a *Agenda) listRuns(runs *packet.Runs, source index.Slot, r packet.Range, scratch []byte, limit int) uint64 {
+func (c *Reconciler) listRuns(runs *packet.Runs, source index.Slot, r packet.Range, scratch []byte, limit int) uint64 {
 	runs.Lo, runs.First, runs.Lengths.Bytes = r.Lo, r.End, scratch
-	run, ok := a.index.NextSeen(source, r.Lo)
+	run, ok := c.index.NextSeen(source, r.Lo)
 	if ok && run.Lo < r.End {
 		runs.First = max(run.Lo, r.Lo)
 	}
@@ -210,7 +220,7 @@ func (a *Agenda) listRuns(runs *packet.Runs, source index.Slot, r packet.Range, 
 		next := r.End
 		if seen {
 			next = min(next, run.End)
-		} else if run, ok = a.index.NextSeen(source, pos); ok {
+		} else if run, ok = c.index.NextSeen(source, pos); ok {
 			next = min(next, run.Lo)
 		}
 		if !runs.Lengths.Add(next-pos, limit) {
@@ -222,9 +232,9 @@ func (a *Agenda) listRuns(runs *packet.Runs, source index.Slot, r packet.Range, 
 }
 
 // saySums splits a range into parts that hold about as many facts each.
-func (a *Agenda) saySums(b []byte, j *job, source index.Slot, limit int) []byte {
-	x := a.index
-	first, last, _ := a.ends(source, j.r)
+func (c *Reconciler) saySums(b []byte, j *job, source index.Slot, limit int) []byte {
+	x := c.index
+	first, last, _ := c.ends(source, j.r)
 	_, below := x.Below(source, j.r.Lo)
 	_, through := x.Below(source, j.r.End)
 	parts := uint64(min(maxParts, (limit-len(b)-packet.MaxSumsHeader)/packet.MaxSumsPart))

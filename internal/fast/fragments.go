@@ -1,0 +1,214 @@
+package fast
+
+import (
+	"math/bits"
+
+	"github.com/tines/tines/internal/fragment"
+	"github.com/tines/tines/internal/index"
+	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/wire"
+)
+
+type cutState uint8
+
+const (
+	notCutting cutState = iota
+	cuttingFact
+	cuttingMail
+)
+
+// fragmenter sends one observation at a time that no packet can hold, as Pieces.
+type fragmenter struct {
+	*path
+	facts  *factSender
+	cutter fragment.Cutter
+	form   form
+	// unsent and unacked have a bit for each piece.
+	unsent, unacked uint64
+	// entry is what is being sent, and queued its place in the fact queue unless it is mail.
+	entry  index.Ref
+	queued Slot
+	state  cutState
+	// number counts what has been cut.
+	number  uint8
+	refused bool
+}
+
+// form is what it takes, beside its record, to encode an observation the same again.
+type form struct {
+	ageMS   uint64
+	at      Tick
+	after   uint64
+	packing packet.Packing
+	copies  uint8
+}
+
+func (f *fragmenter) init(p *path, facts *factSender) {
+	f.path, f.facts, f.cutter.Buffer = p, facts, p.CutBuffer
+}
+
+func (f *fragmenter) reset() { f.state, f.unsent, f.unacked = notCutting, 0, 0 }
+
+func (f *fragmenter) hasData() bool { return f.unsent != 0 }
+
+// stale reports whether the pieces have stood for so many hours that their stamp would soon
+// read as recent.
+func (f *fragmenter) stale() bool {
+	return f.state != notCutting && f.Now > f.form.at+packet.StampWrap/4
+}
+
+// encode fills the cutter with a stamp and an item.
+func (f *fragmenter) encode(o *wire.Observation, how form) {
+	b := packet.StampOf(how.at).Append(f.cutter.Space())
+	if o.Addressed {
+		b = f.group.mailItem(o, how).Append(b)
+	} else {
+		f.group.packer.Reset()
+		b, _ = f.group.packer.Append(b, cap(b), o, how.packing)
+	}
+	f.cutter.Fill(b)
+	f.form = how
+	f.form.ageMS = o.AgeMS
+}
+
+// startFact starts on the first fact of a source, unless an emptier packet could hold it whole.
+// It returns false if it had to give the fact up.
+func (f *fragmenter) startFact(o *wire.Observation, how packet.Packing, source Slot) bool {
+	f.encode(o, form{packing: how, at: f.Now})
+	if bareHeader+f.cutter.Len() <= f.MTU {
+		return true
+	}
+	how.FullName = true
+	f.encode(o, form{packing: how, at: f.Now})
+	queue := &f.facts.queue
+	f.queued = queue.pop(source)
+	if !f.start(cuttingFact, queue.pool.At(f.queued).fact) {
+		queue.release(f.queued)
+		return false
+	}
+	return true
+}
+
+// start cuts what has been encoded, and reports whether it can. The pieces are even, which
+// leaves room for a brief ack if that costs no extra piece.
+func (f *fragmenter) start(state cutState, entry index.Ref) bool {
+	size := f.cutter.Len()
+	count := fragment.Count(size, f.MTU-bareHeader-packet.PieceOverhead)
+	if count == 0 || !f.cutter.Cut((size+count-1)/count) {
+		return false
+	}
+	f.state, f.entry, f.refused = state, entry, false
+	f.unsent = 1<<f.cutter.Count - 1
+	f.unacked = f.unsent
+	f.number++
+	return true
+}
+
+// refill reports whether the bytes are at hand, after fetching them again if another peer took the buffer.
+func (f *fragmenter) refill() bool {
+	if !f.cutter.Filled() && f.Ledger.Index.Live(f.entry) {
+		if o := f.Ledger.Load(f.Now, f.entry.Slot); o != nil {
+			o.AgeMS = f.form.ageMS
+			f.encode(o, f.form)
+		}
+	}
+	return f.cutter.Filled()
+}
+
+// append adds the first piece that is due, which ends the packet.
+func (f *fragmenter) append(out *builder) {
+	if !f.hasData() {
+		return
+	}
+	if !f.refill() {
+		if f.state == cuttingFact {
+			f.facts.queue.release(f.queued)
+			out.unreadable = true
+		}
+		f.reset()
+		f.Wake = 0
+		return
+	}
+	i := bits.TrailingZeros64(f.unsent)
+	piece := packet.Piece{Number: f.number, Index: uint8(i), Count: f.cutter.Count, Data: f.cutter.Fragment(i)}
+	size := packet.PieceOverhead + len(piece.Data)
+	// The pieces have a stamp of their own, so they can use the room kept for the packet's.
+	if !out.stamped {
+		size -= packet.StampLen
+	}
+	if !out.fits(size) {
+		out.crowded = true
+		return
+	}
+	cost := &out.cost.Fact
+	if f.state == cuttingMail {
+		cost = &out.cost.Mail
+	}
+	out.grow(piece.Append(out.bytes), cost)
+	out.sent.piece, out.sent.cut = piece.Index+1, f.number
+	f.unsent &^= 1 << i
+}
+
+// bitOf returns the bit of a packet's piece, or 0 if it has none of what is being sent now.
+func (f *fragmenter) bitOf(p *sentPacket) uint64 {
+	if p.piece == 0 || p.cut != f.number || f.state == notCutting {
+		return 0
+	}
+	return 1 << (p.piece - 1)
+}
+
+func (f *fragmenter) onLost(p *sentPacket) { f.unsent |= f.bitOf(p) }
+
+func (f *fragmenter) onAcked(p *sentPacket) {
+	bit := f.bitOf(p)
+	if bit == 0 {
+		return
+	}
+	f.refused = f.refused || p.state == refused
+	f.unacked &^= bit
+	if f.unacked != 0 {
+		return
+	}
+	if f.state == cuttingFact {
+		f.facts.finish(f.queued, !f.refused)
+	}
+	f.reset()
+}
+
+type joinState uint8
+
+const (
+	notJoining joinState = iota
+	joining
+	joinedAndRefused
+	joinedAndStored
+)
+
+// reassembler follows which of the peer's observations is being joined.
+type reassembler struct {
+	state  joinState
+	number uint8
+}
+
+// repeats reports whether a piece belongs to something that is done with, and if so
+// what to say of it.
+func (r *reassembler) repeats(piece packet.Piece) (repeat, stored bool) {
+	const remembered = 16
+	switch behind := r.number - piece.Number; {
+	case r.state == notJoining || behind >= remembered:
+		return false, false
+	case behind > 0:
+		return true, true
+	}
+	return r.state != joining, r.state == joinedAndStored
+}
+
+// add returns the whole once every piece has come.
+func (r *reassembler) add(joiner *fragment.Joiner, piece packet.Piece) (whole []byte, done bool) {
+	r.state, r.number = joining, piece.Number
+	whole, done = joiner.Add(&wire.Frag{ID: wire.ID{piece.Number}, Index: piece.Index, Count: piece.Count, Data: piece.Data})
+	if done {
+		r.state = joinedAndRefused
+	}
+	return whole, done
+}

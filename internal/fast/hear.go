@@ -1,0 +1,226 @@
+package fast
+
+import (
+	"github.com/tines/tines/internal/ledger"
+	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/session"
+	"github.com/tines/tines/wire"
+)
+
+// Screen returns why a packet must be dropped whole, or 0 if a session may hear it.
+func (g *Group) Screen(body []byte) session.DropReason {
+	var header packet.Header
+	r := wire.NewReader(body)
+	header.Read(&r)
+	// The rest of another version's packet may not parse, so its Hello is judged first.
+	if hello := &g.item.Hello; hello.Peek(r.Rest()) && mismatch(hello) != 0 {
+		return mismatch(hello)
+	}
+	if !r.OK() || !packet.ValidItems(r.Rest(), &g.item, &g.unpacker) {
+		return session.Malformed
+	}
+	return 0
+}
+
+// Hear implements session.Session, for a packet that has passed Screen.
+func (s *Session) Hear(f *wire.Frame) {
+	var h packet.Header
+	r := wire.NewReader(f.Packet)
+	h.Read(&r)
+	if !s.Established() {
+		s.establish()
+	}
+	item := &s.group.item
+	greets := item.Hello.Peek(r.Rest())
+	opens := greets && s.hearHello(&item.Hello)
+	// The ack of a Hello or a ping gives the peer its baseline.
+	if greets || h.Numbered && r.Len() == 0 {
+		s.clock.stampDue = true
+	}
+	s.hearHeader(&h)
+
+	stored, timed := true, true
+	for item.Read(&r) {
+		waited, ok := s.delayOf(&h, item)
+		if !ok {
+			timed = false
+		} else if !s.hearItem(item, waited, opens) {
+			stored = false
+		}
+	}
+	// A packet whose ages could not be taken counts as lost.
+	if h.Numbered && timed {
+		s.acks.add(h.Number, !stored)
+		s.acks.due = s.acks.due || h.AckNow || !stored
+	}
+}
+
+func (s *Session) hearHello(hello *packet.Hello) (opens bool) {
+	if s.greeting.peerRestarted(hello) {
+		s.Start()
+		s.establish()
+		s.greeting.afresh = true
+	} else if s.greeting.state == greeted && hello.Afresh {
+		// The Hello that it took for new was a stale one of ours.
+		s.rounds.retry()
+	}
+	return s.greeting.hear(hello)
+}
+
+func (s *Session) hearHeader(h *packet.Header) {
+	// Another run of the peer, or its twin, has other numbers and another clock.
+	if h.Numbered && s.acks.strays(h.Number) {
+		s.clock.forget()
+	}
+	if h.Stamped {
+		s.clock.hear(s.Now, h.Stamp, s.window.sentAtOf(&h.Acks))
+	}
+	if s.facts.state == peerFull && !h.Full {
+		s.rounds.peerHasRoom()
+		s.Mail.RetrySoon(s.Now)
+	}
+	s.facts.hearHeader(h)
+	if s.window.hear(s.Now, &h.Acks) {
+		s.settle()
+	}
+	s.rounds.reservations.hearBacklog(h.Backlog)
+	if s.greeting.acked {
+		s.clock.prepare()
+	}
+}
+
+// settle tells the mechanisms what has become of their packets.
+func (s *Session) settle() {
+	w := &s.window
+	for n := w.oldest; n != w.next; n++ {
+		p := w.at(n)
+		switch p.state {
+		case acked, refused:
+			s.onAcked(p, w.mark(n))
+		case lost:
+			s.onLost(p, w.mark(n))
+		default:
+			continue
+		}
+		p.state = settled
+	}
+	w.slide()
+}
+
+// onAcked finishes with what a packet carried.
+func (s *Session) onAcked(p *sentPacket, mark uint8) {
+	if p.hello {
+		s.greeting.onAcked()
+	}
+	if p.control {
+		s.control.onAcked(mark)
+	}
+	s.clock.echoed = s.clock.echoed || p.echo
+	s.rounds.onAcked(p, mark)
+	s.facts.onAcked(p)
+	s.fragmenter.onAcked(p)
+}
+
+// onLost has what a lost packet carried sent again. Mail is not here, since a message is
+// done with only on the peer's verdict: see custody.Queue.Advance.
+func (s *Session) onLost(p *sentPacket, mark uint8) {
+	if p.hello {
+		s.greeting.onLost()
+	}
+	if p.control {
+		s.control.onLost(mark)
+	}
+	s.rounds.onLost(p, mark)
+	s.facts.onLost(p)
+	s.fragmenter.onLost(p)
+}
+
+// delayOf returns how long an item has been on its way, if that matters and can be told.
+func (s *Session) delayOf(h *packet.Header, it *packet.Item) (delay, bool) {
+	switch {
+	case it.Kind == packet.KindPiece:
+		return delay{}, s.clock.ready(s.Now, s.rtt.usual())
+	case it.HasAge():
+		waited, ok := s.clock.measure(s.Now, h.Stamp, s.rtt.usual())
+		return waited, ok && h.Stamped
+	}
+	return delay{}, true
+}
+
+// hearItem reports whether every fact in the item, if any, is now held.
+func (s *Session) hearItem(it *packet.Item, waited delay, opens bool) bool {
+	switch it.Kind {
+	case packet.KindCheck:
+		s.rounds.hearCheck(it.Check, opens)
+	case packet.KindGroups, packet.KindTops, packet.KindTop, packet.KindSums, packet.KindRuns:
+		s.rounds.hear(it)
+	case packet.KindFacts:
+		return s.hearFacts(it.Facts, waited)
+	case packet.KindPiece:
+		return s.hearPiece(it.Piece)
+	case packet.KindOffer, packet.KindMail, packet.KindReply, packet.KindMet:
+		s.mail.hear(it, waited)
+	case packet.KindAsk:
+		s.downtime.hearAsk(it.Ask)
+	case packet.KindAnswer:
+		s.downtime.hearAnswer(it.Answer, waited)
+	}
+	return true
+}
+
+func (s *Session) hearFacts(facts []byte, waited delay) (stored bool) {
+	x, u := s.Ledger.Index, &s.group.unpacker
+	s.rounds.factsCrossed()
+	stored = true
+	for u.Reset(facts); u.Next(); {
+		if !u.Named {
+			source := x.FindSource(u.Name.Source())
+			if source == 0 || x.Source(source).Name != u.Name {
+				s.wantFullNames, stored = true, false
+				continue
+			}
+			u.Obs.Observer = x.Source(source).Observer
+			u.Obs.Seq |= uint64(x.Source(source).Lane) << wire.LaneShift
+		}
+		s.rounds.reservations.add(u.Name.Source())
+		doubt := waited.apply(&u.Obs.AgeMS, u.Doubt)
+		_, entry, outcome := s.Ledger.Admit(s.Now, &u.Obs, doubt, 0)
+		if outcome == ledger.Untrusted {
+			s.Drop(session.Untrusted)
+		}
+		if entry == 0 {
+			stored = false
+		} else if u.Named {
+			s.facts.peerKnows(x.At(entry).Source)
+		}
+	}
+	return stored
+}
+
+// hearPiece joins a fragment to the others, and takes the item once it is whole.
+func (s *Session) hearPiece(piece packet.Piece) (stored bool) {
+	if repeat, stored := s.reassembler.repeats(piece); repeat {
+		return stored
+	}
+	s.rounds.factsCrossed()
+	whole, done := s.reassembler.add(&s.Joiner, piece)
+	if !done {
+		return true
+	}
+	item, r := &s.group.item, wire.NewReader(whole)
+	stamp, stamped := packet.ReadStamp(&r)
+	if !stamped || !packet.ValidItems(r.Rest(), item, &s.group.unpacker) || !item.Read(&r) || item.Kind == packet.KindPiece {
+		s.Drop(session.Malformed)
+		return false
+	}
+	waited, ok := s.clock.measure(s.Now, stamp, s.rtt.usual())
+	if !ok {
+		s.rounds.retry()
+		return false
+	}
+	stored = s.hearItem(item, waited, false)
+	if stored {
+		s.reassembler.state = joinedAndStored
+	}
+	return stored
+}

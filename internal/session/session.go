@@ -1,0 +1,58 @@
+// Package session is the contract between the exchange and the two protocols that it can
+// run with a peer, packages fast and classic, and the state that those have in common.
+package session
+
+import (
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+// Slot is a place in one of the ledger's tables.
+type Slot = table.Slot
+
+// Tick is the node's time in ms.
+type Tick = wire.Tick
+
+// Session is one protocol's side of a contact. It may lower Peer.Wake in any call.
+type Session interface {
+	// Start begins afresh, and Stop drops everything that is owed or under way.
+	Start()
+	Stop()
+
+	// Hear takes a well-formed frame of the session's own protocol.
+	Hear(f *wire.Frame)
+	// Advance runs the timers that are due, and reports whether there may be a frame to send.
+	Advance() bool
+	// Compose follows an Advance that reported true. It returns a frame in Env.Buffer and
+	// adds to Env.Cost, or returns nil. The frame counts as sent: if it never leaves, it is lost.
+	Compose() []byte
+	// NextTimer returns when Advance next has work, if nothing else happens.
+	NextTimer() Tick
+
+	// Added follows a new entry, which came from a peer or else from this node. Removing
+	// comes before an entry goes.
+	Added(entry Slot, from *Peer)
+	Removing(entry Slot)
+	// MessageChanged says that a message may be worth sending again.
+	MessageChanged(message Slot)
+	// Missing says that the node may lack facts that it has not asked for.
+	Missing()
+
+	Status() Status
+}
+
+// Status is how far a session has got. The root package documents the fields.
+type Status struct {
+	Classic, InSync bool
+	Queued          int
+	Facts           uint64
+}
+
+// Sizes bounds the tables that a session keeps for its peer.
+type Sizes struct {
+	// Entries, Sources and Messages are those of the ledger.
+	Entries, Sources, Messages table.Size
+	Queue, Jobs, Control       table.Size
+	// Window is the packets in flight: a power of two, at most 64.
+	Window int
+}
