@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -332,21 +330,6 @@ func TestASettledNodeAllocatesNothing(t *testing.T) {
 }
 
 // The core must build for a microcontroller, and stay testable without a host.
-func TestCoreImports(t *testing.T) {
-	const module = "github.com/tines/tines"
-	out := must.Get(exec.Command("go", "list", "-deps", "-f", `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, ".").Output())
-	allowed := " bytes cmp encoding/binary encoding/hex errors math math/bits math/rand/v2 slices time golang.org/x/crypto/blake2s "
-	for line := range strings.Lines(string(out)) {
-		if names := strings.Fields(line); len(names) > 0 && strings.HasPrefix(names[0], module) {
-			for _, name := range names[1:] {
-				if !strings.HasPrefix(name, module) && !strings.Contains(allowed, " "+name+" ") {
-					t.Errorf("%s imports %s", names[0], name)
-				}
-			}
-		}
-	}
-}
-
 func TestMaxFrameCapsTheMTU(t *testing.T) {
 	for _, classic := range []bool{false, true} {
 		a, b := newRobot(t, 1, tines.Config{MaxFrame: 100, Classic: classic}), newRobot(t, 2, tines.Config{})

@@ -16,28 +16,28 @@ import (
 )
 
 type (
-	// NodeID names a robot.
+	// NodeID names a robot. See [wire.NodeID].
 	NodeID = wire.NodeID
-	// ID names an observation by its content.
+	// ID names an observation by its content. See [wire.ID].
 	ID = wire.ID
 	// Tick is a reading of the host's monotonic clock, in milliseconds. It starts
 	// near 0 in each run.
 	Tick = wire.Tick
-	// Observation is a broadcast fact, or mail for one robot.
+	// Observation is a broadcast fact, or mail for one robot. [wire.Observation] has its fields.
 	Observation = wire.Observation
-	// Signature is the slot of an observation that relays carry unchanged.
+	// Signature is the slot of an observation that relays carry unchanged. [wire.Signature] has its fields.
 	Signature = wire.Signature
 
-	// Store keeps a node's records.
+	// Store keeps a node's records. [store.Store] has its methods.
 	Store = store.Store
 	// Cursor is a place in a node's stream. It stays valid across restarts.
 	Cursor = store.Key
 
-	// Transport moves datagrams and says who is in range.
+	// Transport moves datagrams and says who is in range. [transport.Transport] has its methods.
 	Transport = transport.Transport
 	// Addr is a transport's handle for a peer.
 	Addr = transport.Addr
-	// LinkEvent is something that a transport noticed.
+	// LinkEvent is something that a transport noticed. [transport.Event] has its fields.
 	LinkEvent = transport.Event
 	// LinkEventKind says what a transport noticed.
 	LinkEventKind = transport.EventKind

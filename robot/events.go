@@ -6,7 +6,6 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
-	"github.com/tines/tines/wire"
 )
 
 const (
@@ -44,10 +43,8 @@ func (r *Robot) takeEvents(now tines.Tick) {
 			switch e.Reason {
 			case tines.OwnID:
 				r.health.ownID.note(now)
-			case tines.VersionMismatch:
-				if e.Version == wire.Version {
-					r.health.oldPeer.note(now)
-				}
+			case tines.TooOld, tines.TooNew:
+				r.health.noteMismatch(now, e)
 			case tines.Untrusted:
 				r.health.untrusted.note(now)
 			}

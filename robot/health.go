@@ -1,7 +1,6 @@
 package robot
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,12 +20,26 @@ const (
 
 // health is the evidence from which problems are named.
 type health struct {
-	ownID, fork, fault, untrusted, oldPeer lastSeen
-	forks, damaged                         uint64
-	faultErr                               error
-	downtimeUnknown                        bool
+	ownID, fork, fault, untrusted lastSeen
+	forks, damaged                uint64
+	faultErr                      error
+	downtimeUnknown               bool
+	mismatches                    []mismatch
 	// current is the problems, links' too, at the last review.
 	current []client.Problem
+}
+
+// mismatch is a peer that shares no version of the packet format with this robot.
+type mismatch struct {
+	peer   tines.NodeID
+	reason tines.DropReason
+	lastSeen
+}
+
+func (h *health) noteMismatch(now tines.Tick, e tines.Event) {
+	const listed = 8
+	h.mismatches = slices.DeleteFunc(h.mismatches, func(m mismatch) bool { return m.peer == e.Peer })
+	h.mismatches = append(h.mismatches[max(len(h.mismatches)-listed+1, 0):], mismatch{e.Peer, e.Reason, lastSeen{now, true}})
 }
 
 type lastSeen struct {
@@ -118,7 +131,7 @@ func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 	for _, m := range r.twins(now) {
 		whose := "this one's id"
 		if m != me {
-			whose = fmt.Sprintf("the id of %s", cmp.Or(m.name(), m.id.String()))
+			whose = fmt.Sprintf("the id of %s", r.roster.nameOf(m.id))
 		}
 		all = append(all, problem("twin_id", cure, "two running robots have %s, as after cloning a disk or copying one config twice", whose))
 	}
@@ -134,9 +147,16 @@ func (r *Robot) identityProblems(now tines.Tick) (all []client.Problem) {
 }
 
 func (r *Robot) peerProblems(now tines.Tick) (all []client.Problem) {
-	if r.health.oldPeer.within(now, 2*faultMemory) {
-		all = append(all, problem("old_peer", "upgrade it; it loses nothing meanwhile",
-			"a robot in range runs the first release of tines, which cannot exchange facts with this one"))
+	for _, m := range r.health.mismatches {
+		switch {
+		case !m.within(now, 2*faultMemory):
+		case m.reason == tines.TooOld:
+			all = append(all, problem("old_peer", "upgrade it; it loses nothing meanwhile",
+				"%s runs a release of tines that is too old to exchange facts with this one", r.roster.nameOf(m.peer)))
+		default:
+			all = append(all, problem("new_peer", "upgrade this robot; it loses nothing meanwhile",
+				"%s runs a release of tines that is too new to exchange facts with this one", r.roster.nameOf(m.peer)))
+		}
 	}
 	if r.health.untrusted.within(now, faultMemory) {
 		all = append(all, problem("bad_signature", `if they are genuine, give every robot the same "signers"`,

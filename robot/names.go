@@ -101,6 +101,14 @@ func (r *roster) label(id tines.NodeID) string {
 	return ""
 }
 
+// nameOf returns a robot's name, or else its id.
+func (r *roster) nameOf(id tines.NodeID) string {
+	if known := r.members[id]; known != nil && known.name() != "" {
+		return known.name()
+	}
+	return id.String()
+}
+
 func (r *roster) sorted(keep func(*member) bool) []*member {
 	var all []*member
 	for _, m := range r.members {

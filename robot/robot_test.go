@@ -6,12 +6,14 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/memdisk"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/store/logstore"
 	"github.com/tines/tines/transport"
@@ -115,11 +117,25 @@ func TestALogWithNoMemoIsReadFromACursor(t *testing.T) {
 	}
 }
 
-func TestAPeerOfTheFirstReleaseIsAProblem(t *testing.T) {
-	heard := frames{append(wire.AppendHeader(nil, 64, &tines.NodeID{1}), 0)}
-	r := must.Get(New(0, someConfig(), Host{Log: openLog(t, memdisk.New(32<<20)), Transport: &heard}))
-	r.Poll(0)
-	if problems := r.Status(0, noPause).Problems; len(problems) != 1 || problems[0].Code != "old_peer" {
-		t.Errorf("got %v", problems)
+func TestAPeerThatIsTooOldOrTooNewIsNamed(t *testing.T) {
+	peer := tines.NodeID{1}
+	greeting := func(hello packet.Hello) []byte {
+		// What follows another version's Hello need not parse.
+		return append(hello.Append(append(wire.AppendHeader(nil, wire.TagPacket, &peer), 0)), 0xff)
+	}
+	for _, c := range []struct {
+		frame []byte
+		code  string
+	}{
+		{append(wire.AppendHeader(nil, 64, &peer), 0), "old_peer"}, // the first release
+		{greeting(packet.Hello{Version: packet.OldestVersion - 1}), "old_peer"},
+		{greeting(packet.Hello{Oldest: packet.Version + 1, Version: packet.Version + 2}), "new_peer"},
+	} {
+		r := must.Get(New(0, someConfig(), Host{Log: openLog(t, memdisk.New(32<<20)), Transport: &frames{c.frame}}))
+		r.Poll(0)
+		problems := r.Status(0, noPause).Problems
+		if len(problems) != 1 || problems[0].Code != c.code || !strings.Contains(problems[0].Text, peer.String()) {
+			t.Errorf("got %v, want %s", problems, c.code)
+		}
 	}
 }

@@ -45,10 +45,10 @@ func run(t *testing.T, dir, program string, args ...string) string {
 // image is firmware for the emulated board.
 type image string
 
-func build(t *testing.T, module, pkg string) image {
+func build(t *testing.T, module, pkg string, tags ...string) image {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "firmware.elf")
-	run(t, module, os.Getenv("TINYGO"), "build", "-target=mps2", "-o", path, pkg)
+	run(t, module, os.Getenv("TINYGO"), "build", "-target=mps2", "-tags", strings.Join(tags, " "), "-o", path, pkg)
 	return image(path)
 }
 

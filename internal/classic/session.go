@@ -33,7 +33,7 @@ func NewGroup(sizes session.Sizes, maxFrame int, original bool) *Group {
 	return &Group{original: original, sizes: sizes, filter: make([]byte, FilterLen(maxFrame))}
 }
 
-// Session implements [session.Session]. It must not be copied.
+// Session is the exchange with one peer. It must not be copied.
 type Session struct {
 	*session.Peer
 	group     *Group
@@ -46,18 +46,17 @@ type Session struct {
 }
 
 // NewSession returns a stopped session, which serves one contact after another.
-func (g *Group) NewSession(peer *session.Peer) session.Session {
+func (g *Group) NewSession(peer *session.Peer) *session.Session {
 	s := new(Session)
 	s.Peer, s.group, s.fragments.cutter.Buffer = peer, g, peer.CutBuffer
 	s.facts, s.acks = newFactQueue(&g.sizes), newAckQueue(g.sizes.Queue)
-	return s
+	return &session.Session{
+		Start: s.stop, Stop: s.stop, Hear: s.hear, Advance: s.advance, Compose: s.compose, NextTimer: s.nextTimer,
+		Added: s.added, Removing: s.removing, MessageChanged: s.messageChanged, Missing: s.missing, Status: s.status,
+	}
 }
 
-// Start implements session.Session.
-func (s *Session) Start() { s.Stop() }
-
-// Stop implements session.Session.
-func (s *Session) Stop() {
+func (s *Session) stop() {
 	s.Mail.Close()
 	s.Joiner.Reset()
 	s.facts.reset()
@@ -65,18 +64,15 @@ func (s *Session) Stop() {
 	s.summaries, s.fragments.sending, s.mailTurn = summaries{}, false, true
 }
 
-// Advance implements session.Session.
-func (s *Session) Advance() bool {
+func (s *Session) advance() bool {
 	s.Mail.Advance(s.Now, summaryEvery, s.fragments.sending && s.fragments.isMail)
 	s.facts.advance(s.Now)
 	return s.Now >= s.summaries.dueAt || s.acks.due(s.Ledger) || s.fragments.sending || s.Mail.HasData() || s.facts.hasData()
 }
 
-// NextTimer implements session.Session.
-func (s *Session) NextTimer() Tick { return min(s.Mail.RetryAt(), s.summaries.dueAt, s.facts.resendAt) }
+func (s *Session) nextTimer() Tick { return min(s.Mail.RetryAt(), s.summaries.dueAt, s.facts.resendAt) }
 
-// Compose implements session.Session.
-func (s *Session) Compose() []byte {
+func (s *Session) compose() []byte {
 	if frame := s.composeSummary(); frame != nil {
 		return frame
 	}
@@ -115,8 +111,7 @@ func (s *Session) begin(tag wire.Tag) []byte {
 	return wire.AppendHeader(s.Buffer[:0], tag, &s.Ledger.ID)
 }
 
-// Hear implements session.Session.
-func (s *Session) Hear(f *wire.Frame) {
+func (s *Session) hear(f *wire.Frame) {
 	if !s.Mail.IsOpen() {
 		s.Mail.Open(&s.ID)
 	}
@@ -162,22 +157,19 @@ func (s *Session) hearAck(id wire.ID) {
 	}
 }
 
-// Added implements session.Session. A fact waits for the peer's next summary.
-func (s *Session) Added(Slot, *session.Peer) {}
+// added does nothing, since a fact waits for the peer's next summary.
+func (s *Session) added(Slot, *session.Peer) {}
 
-// Missing implements session.Session. The next summary shows it.
-func (s *Session) Missing() {}
+// missing does nothing, since the next summary shows it.
+func (s *Session) missing() {}
 
-// Removing implements session.Session.
-func (s *Session) Removing(entry Slot) {
+func (s *Session) removing(entry Slot) {
 	s.facts.sent.Remove(entry)
 	s.facts.held.Remove(entry)
 }
 
-// MessageChanged implements session.Session.
-func (s *Session) MessageChanged(message Slot) { s.Mail.Enqueue(message) }
+func (s *Session) messageChanged(message Slot) { s.Mail.Enqueue(message) }
 
-// Status implements session.Session.
-func (s *Session) Status() session.Status {
+func (s *Session) status() session.Status {
 	return session.Status{Classic: true, Queued: len(s.facts.lacked) - s.facts.next, InSync: s.summaries.heard && !s.facts.hasData()}
 }

@@ -21,10 +21,10 @@ const (
 // contact is a peer in range.
 type contact struct {
 	session.Peer
-	// session is the one that runs: fast or classic. classic may be nil.
-	session session.Session
-	fast    *fast.Session
-	classic session.Session
+	// session is the one that runs, of fast and classic. classic may be nil.
+	session, fast, classic *session.Session
+	// greeter is the fast session, as far as choosing between the two needs it.
+	greeter *fast.Session
 
 	lastHeard       Tick
 	linkReportsLoss bool
@@ -44,7 +44,8 @@ func (x *Exchange) newContact() *contact {
 	if c.CutBuffer == nil {
 		c.CutBuffer = new(fragment.Buffer)
 	}
-	c.fast = x.fast.NewSession(&c.Peer)
+	c.greeter = x.fast.NewSession(&c.Peer)
+	c.fast = c.greeter.Methods()
 	if x.cfg.NewClassic != nil {
 		c.classic = x.cfg.NewClassic(&c.Peer)
 	}
@@ -148,7 +149,7 @@ func (x *Exchange) inRange(id *wire.NodeID) bool {
 func (x *Exchange) expecting(to *wire.NodeID) bool {
 	for _, c := range x.contacts {
 		isRecipient := c.Known && c.ID.Is(to) && c.Mail.Responsive() && c.Mail.Owes()
-		mayBe := !c.Known && x.env.Now < c.lastHeard+4*c.fast.Timeout()
+		mayBe := !c.Known && x.env.Now < c.lastHeard+4*c.greeter.Timeout()
 		if isRecipient || mayBe {
 			return true
 		}

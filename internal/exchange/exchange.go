@@ -58,7 +58,7 @@ type Config struct {
 	Sizes             session.Sizes
 	Events, MaxFrame  int
 	// NewClassic makes a classic session. If it is nil, the node speaks only packets.
-	NewClassic func(*session.Peer) session.Session
+	NewClassic func(*session.Peer) *session.Session
 	// ClassicOnly has it speak none.
 	ClassicOnly bool
 }

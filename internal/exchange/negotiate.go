@@ -11,12 +11,12 @@ import (
 
 func (x *Exchange) canBeFast(c *contact) bool { return !x.cfg.ClassicOnly && c.MTU >= fast.MinMTU }
 
-func (c *contact) isFast() bool { return c.session != c.classic }
+func (c *contact) isFast() bool { return c.session == c.fast }
 
 func (c *contact) mayFallBack() bool { return c.classic != nil && !c.Profile.NoClassic }
 
 // run starts a session afresh, in place of the one that ran.
-func (c *contact) run(s session.Session) {
+func (c *contact) run(s *session.Session) {
 	if c.session != nil {
 		c.session.Stop()
 	}
@@ -27,7 +27,7 @@ func (c *contact) run(s session.Session) {
 
 // open starts a contact's first session, and reports whether any suits the path.
 func (x *Exchange) open(c *contact) bool {
-	c.fast.Open()
+	c.greeter.Open()
 	switch {
 	case x.canBeFast(c):
 		c.run(c.fast)
@@ -55,8 +55,8 @@ func (x *Exchange) follow(c *contact, f *wire.Frame) bool {
 			c.run(c.fast)
 		}
 	case marked || !c.mayFallBack():
-		c.fast.GreetAgain()
-	case !c.fast.Established() || f.Tag == wire.TagSummary:
+		c.greeter.GreetAgain()
+	case !c.greeter.Established() || f.Tag == wire.TagSummary:
 		c.run(c.classic)
 	}
 	return !c.isFast()
@@ -64,7 +64,7 @@ func (x *Exchange) follow(c *contact, f *wire.Frame) bool {
 
 // fallBackIfUnanswered takes a peer that has answered no Hello for classic.
 func (c *contact) fallBackIfUnanswered() {
-	if c.isFast() && c.mayFallBack() && c.fast.Unanswered() {
+	if c.isFast() && c.mayFallBack() && c.greeter.Unanswered() {
 		c.run(c.classic)
 	}
 }
@@ -78,7 +78,7 @@ func (x *Exchange) shrink(c *contact, refused int) {
 	}
 	switch {
 	case c.isFast() && x.canBeFast(c):
-		c.fast.Restart()
+		c.greeter.Restart()
 	case c.classic != nil:
 		c.run(c.classic)
 	default:

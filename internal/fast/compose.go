@@ -74,7 +74,7 @@ func (s *Session) fill(out *builder) {
 	}
 }
 
-// hasData reports whether Compose may return a packet. It errs towards true.
+// hasData reports whether compose may return a packet. It errs towards true.
 func (s *Session) hasData() bool {
 	switch {
 	case s.acks.due || s.window.probeDue || s.roomIsNews():
@@ -96,8 +96,7 @@ func (s *Session) factsNext() bool {
 
 func (s *Session) roomIsNews() bool { return s.last.saidFull && !s.Ledger.Full() }
 
-// Compose implements session.Session.
-func (s *Session) Compose() []byte {
+func (s *Session) compose() []byte {
 	out, repeatsAck := s.begin()
 	if s.window.open() {
 		out.ping = s.clock.pingDue && !s.greeting.due

@@ -22,8 +22,8 @@ func (g *Group) Screen(body []byte) session.DropReason {
 	return 0
 }
 
-// Hear implements session.Session, for a packet that has passed Screen.
-func (s *Session) Hear(f *wire.Frame) {
+// hear takes a packet that has passed Screen.
+func (s *Session) hear(f *wire.Frame) {
 	var h packet.Header
 	r := wire.NewReader(f.Packet)
 	h.Read(&r)
@@ -57,7 +57,7 @@ func (s *Session) Hear(f *wire.Frame) {
 
 func (s *Session) hearHello(hello *packet.Hello) (opens bool) {
 	if s.greeting.peerRestarted(hello) {
-		s.Start()
+		s.start()
 		s.establish()
 		s.greeting.afresh = true
 	} else if s.greeting.state == greeted && hello.Afresh {

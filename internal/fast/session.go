@@ -76,7 +76,7 @@ func (p *path) ahead(t Tick) Tick {
 	return t
 }
 
-// Session implements [session.Session]. It must not be copied.
+// Session is the fast exchange with one peer. It must not be copied.
 type Session struct {
 	path
 	greeting    greeting
@@ -111,6 +111,14 @@ func (g *Group) NewSession(peer *session.Peer) *Session {
 	return s
 }
 
+// Methods returns what the exchange calls, whichever session runs.
+func (s *Session) Methods() *session.Session {
+	return &session.Session{
+		Start: s.start, Stop: s.stop, Hear: s.hear, Advance: s.advance, Compose: s.compose, NextTimer: s.nextTimer,
+		Added: s.added, Removing: s.removing, MessageChanged: s.messageChanged, Missing: s.missing, Status: s.status,
+	}
+}
+
 // Open comes before the first Start of each contact.
 func (s *Session) Open() {
 	s.Counter++
@@ -119,21 +127,19 @@ func (s *Session) Open() {
 	s.rtt.reset(s.Profile.Rate, s.MTU)
 }
 
-// Start implements session.Session.
-func (s *Session) Start() {
-	s.Stop()
+func (s *Session) start() {
+	s.stop()
 	s.rtt.reset(s.Profile.Rate, s.MTU)
 	s.greeting.start()
 }
 
-// Restart is Start with a new nonce, which makes the peer start afresh too.
+// Restart begins afresh with a new nonce, which makes the peer start afresh too.
 func (s *Session) Restart() {
 	s.greeting.nonce++
-	s.Start()
+	s.start()
 }
 
-// Stop implements session.Session.
-func (s *Session) Stop() {
+func (s *Session) stop() {
 	s.window.reset()
 	s.rounds.reset()
 	s.facts.reset()
@@ -162,8 +168,7 @@ func (s *Session) mayDeliver() bool {
 	return s.Established() && (s.greeting.acked || s.acks.Got != 0) && s.downtime.state != awaitingAnswers
 }
 
-// Advance implements session.Session.
-func (s *Session) Advance() bool {
+func (s *Session) advance() bool {
 	if s.fragmenter.stale() {
 		s.Restart()
 	}
@@ -182,8 +187,7 @@ func (s *Session) Advance() bool {
 	return s.hasData()
 }
 
-// NextTimer implements session.Session.
-func (s *Session) NextTimer() Tick {
+func (s *Session) nextTimer() Tick {
 	next := s.window.deadline()
 	if !s.Established() {
 		return next
@@ -198,9 +202,9 @@ func (s *Session) NextTimer() Tick {
 	return next
 }
 
-// Added implements session.Session. A fact of this node's own is pushed. Of a relayed one
-// the peer is only told, since it may get it at first hand.
-func (s *Session) Added(entry Slot, from *session.Peer) {
+// added pushes a fact of this node's own. Of a relayed one the peer is only told,
+// since it may get it at first hand.
+func (s *Session) added(entry Slot, from *session.Peer) {
 	switch e := s.Ledger.Index.At(entry); {
 	case e.Message != 0:
 		s.mail.added(e.Message)
@@ -215,17 +219,13 @@ func (s *Session) Added(entry Slot, from *session.Peer) {
 	s.Wake = 0
 }
 
-// Removing implements session.Session.
-func (s *Session) Removing(entry Slot) { s.facts.queue.pending.Remove(entry) }
+func (s *Session) removing(entry Slot) { s.facts.queue.pending.Remove(entry) }
 
-// MessageChanged implements session.Session.
-func (s *Session) MessageChanged(message Slot) { s.mail.custody.Changed(message) }
+func (s *Session) messageChanged(message Slot) { s.mail.custody.Changed(message) }
 
-// Missing implements session.Session.
-func (s *Session) Missing() { s.rounds.retry() }
+func (s *Session) missing() { s.rounds.retry() }
 
-// Status implements session.Session.
-func (s *Session) Status() session.Status {
+func (s *Session) status() session.Status {
 	return session.Status{
 		Queued: s.facts.queue.pending.Len(), Facts: uint64(s.rounds.checks.theirs.Count),
 		InSync: s.Established() && s.rounds.inSync() && !s.Mail.Owes() && s.facts.state != peerFull && !s.Ledger.Full(),

@@ -14,31 +14,32 @@ type Slot = table.Slot
 type Tick = wire.Tick
 
 // Session is one protocol's side of a contact. It may lower Peer.Wake in any call.
-type Session interface {
+//
+// It is not an interface, for the reason given at ledger.Listener.
+type Session struct {
 	// Start begins afresh, and Stop drops everything that is owed or under way.
-	Start()
-	Stop()
+	Start, Stop func()
 
 	// Hear takes a well-formed frame of the session's own protocol.
-	Hear(f *wire.Frame)
+	Hear func(*wire.Frame)
 	// Advance runs the timers that are due, and reports whether there may be a frame to send.
-	Advance() bool
+	Advance func() bool
 	// Compose follows an Advance that reported true. It returns a frame in Env.Buffer and
 	// adds to Env.Cost, or returns nil. The frame counts as sent: if it never leaves, it is lost.
-	Compose() []byte
+	Compose func() []byte
 	// NextTimer returns when Advance next has work, if nothing else happens.
-	NextTimer() Tick
+	NextTimer func() Tick
 
 	// Added follows a new entry, which came from a peer or else from this node. Removing
 	// comes before an entry goes.
-	Added(entry Slot, from *Peer)
-	Removing(entry Slot)
+	Added    func(entry Slot, from *Peer)
+	Removing func(entry Slot)
 	// MessageChanged says that a message may be worth sending again.
-	MessageChanged(message Slot)
+	MessageChanged func(message Slot)
 	// Missing says that the node may lack facts that it has not asked for.
-	Missing()
+	Missing func()
 
-	Status() Status
+	Status func() Status
 }
 
 // Status is how far a session has got. The root package documents the fields.
