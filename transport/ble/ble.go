@@ -1,7 +1,8 @@
 // Package ble is a link over Bluetooth LE, through BlueZ on Linux.
 //
 // Every node advertises its id, scans and listens. The smaller id dials an L2CAP
-// channel, which carries one frame a packet. An open link meets classic nodes.
+// channel, which carries one frame a packet. When robots wait that the adapter has
+// no room for, a settled channel is closed, so that all take turns. An open link meets classic nodes.
 package ble
 
 import (
@@ -30,9 +31,14 @@ type Link struct {
 	devices    map[address]*device
 	channels   map[transport.Addr]*channel
 	lastHandle transport.Addr
-	dialling   bool
 	due        wire.Tick
 	events     events.Queue
+
+	cancelDial context.CancelFunc // set while a dial is under way
+	hidden     bool               // not advertising
+	unseen     bool               // the last robot that we dialled never answered
+	hangingUp  int
+	freedAt    wire.Tick // when the last hanging up ended
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -87,7 +93,7 @@ func (l *Link) Poll() (transport.Event, bool) {
 				l.due = min(l.due, c.proveBy)
 			}
 		}
-		l.due = min(l.due, l.dialNext(now))
+		l.due = min(l.due, l.schedule(now))
 	}
 	return l.events.Pop()
 }
@@ -107,8 +113,9 @@ func (l *Link) add(c *channel, d *device) {
 	if unproven >= maxUnproven {
 		l.drop(oldest)
 	}
+	now := l.host.Now()
 	l.lastHandle++
-	c.handle, c.proveBy = l.lastHandle, l.host.Now()+proveWithin
+	c.handle, c.proveBy, c.turn = l.lastHandle, now+proveWithin, newTurn(now)
 	l.channels[c.handle] = c
 	if d != nil {
 		l.bind(c, d)
@@ -150,11 +157,11 @@ func (l *Link) drop(c *channel) {
 	}
 	c.close()
 	delete(l.channels, c.handle)
+	l.hangUp(c.at)
+	l.unseen = c.dialled && !c.answered
+	l.hidden = l.hidden || c.dialled // a connection may stop the advertisement, so start it afresh
 	if c.device != nil {
-		if c.proveBy == wire.Never {
-			c.device.seen = l.host.Now() // it may not have advertised while connected
-		}
-		l.backOff(c.device)
+		c.device.parted(c.answered && c.proveBy == wire.Never, l.host.Now())
 		l.events.Push(transport.Lost, c.handle, nil)
 	}
 	l.due = 0
@@ -169,9 +176,8 @@ func (l *Link) onPacket(c *channel, packet []byte) {
 		l.drop(c)
 		return
 	}
-	if c.proveBy == wire.Never {
-		c.device.failures = 0
-	}
+	c.answered = true
+	c.carried(packet, l.host.Now())
 	c.credit = min(c.credit+len(packet), wire.MaxFrame)
 	l.events.Push(transport.Frame, c.handle, packet)
 }
@@ -190,6 +196,7 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 		return transport.ErrBusy
 	}
 	c.credit = max(c.credit-len(frame), 0)
+	c.carried(frame, l.host.Now())
 	return nil
 }
 

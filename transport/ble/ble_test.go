@@ -2,8 +2,8 @@ package ble
 
 import (
 	"slices"
-	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tines/tines/transport"
@@ -12,21 +12,24 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-// room is nodes on fake adapters, with a clock that can be put forward.
+// room is nodes on fake adapters.
 type room struct {
 	*transporttest.Driver
 	ether
-	t       *testing.T
-	skipped atomic.Uint64
-	hosts   []transport.Host
+	t *testing.T
 }
 
-func newRoom(t *testing.T) *room { return &room{Driver: transporttest.NewDriver(t), t: t} }
+// inRoom runs a test on a virtual clock, with BlueZ's delays.
+func inRoom(t *testing.T, test func(*testing.T, *room)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &room{Driver: transporttest.NewDriver(t), t: t}
+		r.advertEvery, r.hangUpTakes = 1280*time.Millisecond, 2*time.Second
+		test(t, r)
+	})
+}
 
 func (r *room) equip(e *transporttest.End, a *adapter, config Config, keys ...secure.Key) *Link {
 	host := e.Host
-	host.Now = func() wire.Tick { return r.Now() + wire.Tick(r.skipped.Load()) }
-	r.hosts = append(r.hosts, host)
 	link := open(host, config, a)
 	e.Transport = link
 	if len(keys) > 0 {
@@ -45,17 +48,12 @@ func (r *room) node(id byte, config Config, keys ...secure.Key) (*transporttest.
 	return e, a
 }
 
-// hurry waits with the links' clock running fast.
-func (r *room) hurry(what string, done func() bool) {
+// await is Until, with the patience that turns take.
+func (r *room) await(what string, done func() bool) {
 	r.t.Helper()
-	r.Until(what, func() bool {
-		r.skipped.Add(100)
-		for _, host := range r.hosts {
-			host.Wake()
-		}
-		time.Sleep(2 * time.Millisecond) // for the fake adapters to keep up
-		return done()
-	})
+	if !r.Within(600_000, done) {
+		r.t.Fatalf("waited ten minutes for %s", what)
+	}
 }
 
 func TestContract(t *testing.T) {
@@ -63,7 +61,7 @@ func TestContract(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			transporttest.Run(t, func(t *testing.T, rig *transporttest.Rig) {
 				r := &room{Driver: rig.Driver, t: t}
-				r.warmUp = 2
+				r.warmUp, r.advertEvery = 2, 10*time.Millisecond
 				a := r.add(rig.A.Host.ID)
 				r.equip(rig.A, a, Config{}, keys...)
 				r.equip(rig.B, r.add(rig.B.Host.ID), Config{}, keys...)
@@ -73,104 +71,92 @@ func TestContract(t *testing.T) {
 	}
 }
 
-func TestManyPeersAndTheSmallerIDDials(t *testing.T) {
-	const nodes = 12
-	r := newRoom(t)
-	var ends []*transporttest.End
-	for id := range byte(nodes) {
-		e, _ := r.node(id+1, Config{}, secure.Key{1})
-		ends = append(ends, e)
-	}
-	r.Until("all to meet", func() bool {
-		return !slices.ContainsFunc(ends, func(e *transporttest.End) bool { return len(e.Peers()) != nodes-1 })
-	})
-	hub, frame := ends[5], ends[5].Frame(1, 600)
-	for _, peer := range hub.Peers() {
-		if err := hub.Transport.Send(peer, frame); err != nil {
-			t.Fatal(err)
-		}
-	}
-	r.Until("the frame to reach all", func() bool {
-		return !slices.ContainsFunc(ends, func(e *transporttest.End) bool { return e != hub && e.Got(frame) != 1 })
-	})
-	r.do(func() {
-		if slices.ContainsFunc(r.dials, func(ids [2]byte) bool { return ids[0] >= ids[1] }) {
-			t.Errorf("dials: %v", r.dials)
-		}
-	})
-}
-
 func TestAllowList(t *testing.T) {
 	for _, config := range []Config{{Peer: &wire.NodeID{3}}, {Allow: []wire.NodeID{{9}, {3}}}} {
-		r := newRoom(t)
-		picky, _ := r.node(2, config)
-		for _, id := range []byte{1, 3, 4} {
-			r.node(id, Config{})
-		}
-		r.Until("a contact", func() bool { return len(picky.Peers()) > 0 })
-		r.For(200)
-		if id, _ := picky.Transport.(*Link).Identify(picky.Peers()[0]); len(picky.Events) != 1 || id != (wire.NodeID{3}) {
-			t.Errorf("met %v, with events %v", id, picky.Events)
-		}
+		inRoom(t, func(t *testing.T, r *room) {
+			picky, _ := r.node(2, config)
+			for _, id := range []byte{1, 3, 4} {
+				r.node(id, Config{})
+			}
+			r.Within(120_000, func() bool {
+				for _, peer := range picky.Peers() {
+					if id, _ := picky.Transport.(*Link).Identify(peer); id != (wire.NodeID{3}) {
+						t.Fatalf("met %v", id)
+					}
+				}
+				return false
+			})
+			if picky.Count(transport.Contact) == 0 {
+				t.Error("met nobody")
+			}
+		})
 	}
 }
 
 func TestAnOpenChannelIsBoundToTheAdvertisedID(t *testing.T) {
-	r := newRoom(t)
-	a, _ := r.node(1, Config{})
-	b, _ := r.node(2, Config{})
-	future := append([]byte{wire.Version + 1}, b.Frame(1, 0)...)
-	r.Cross(b, a, future)
-	forged := a.Frame(2, 0)
-	if err := b.Transport.Send(b.Peers()[0], forged); err != nil {
-		t.Fatal(err)
-	}
-	r.Until("Lost", func() bool { return a.Count(transport.Lost) > 0 })
-	if a.Got(forged) > 0 {
-		t.Fatal("a frame in another's name got through")
-	}
+	inRoom(t, func(t *testing.T, r *room) {
+		a, _ := r.node(1, Config{})
+		b, _ := r.node(2, Config{})
+		future := append([]byte{wire.Version + 1}, b.Frame(1, 0)...)
+		r.Cross(b, a, future)
+		forged := a.Frame(2, 0)
+		if err := b.Transport.Send(b.Peers()[0], forged); err != nil {
+			t.Fatal(err)
+		}
+		r.await("Lost", func() bool { return a.Count(transport.Lost) > 0 })
+		if a.Got(forged) > 0 {
+			t.Fatal("a frame in another's name got through")
+		}
+	})
 }
 
 func TestACallerWaitsUntilItIsSeen(t *testing.T) {
-	r := newRoom(t)
-	a, caller := r.node(1, Config{})
-	r.do(func() { caller.hidden = true })
-	b, _ := r.node(2, Config{})
-	r.hurry("the caller to be dropped", func() bool { return a.Count(transport.Lost) > 0 })
-	if len(b.Events) > 0 {
-		t.Fatalf("events from a device that never advertised: %v", b.Events)
-	}
-	r.do(func() { caller.hidden = false })
-	r.Cross(a, b, a.Frame(1, 0))
+	inRoom(t, func(t *testing.T, r *room) {
+		a, caller := r.node(1, Config{})
+		r.do(func() { caller.hidden = true })
+		b, _ := r.node(2, Config{})
+		r.await("the caller to be dropped", func() bool { return a.Count(transport.Lost) > 0 })
+		if len(b.Events) > 0 {
+			t.Fatalf("events from a device that never advertised: %v", b.Events)
+		}
+		r.do(func() { caller.hidden = false })
+		r.await("a contact", func() bool { return len(b.Peers()) == 1 })
+		r.Cross(a, b, a.Frame(1, 0))
+	})
 }
 
 func TestAStrangerKeepsNoChannelAndDisplacesNobody(t *testing.T) {
-	r := newRoom(t)
-	a, _ := r.node(1, Config{}, secure.Key{1})
-	b := r.Add(wire.NodeID{2})
-	link := r.equip(b, r.add(b.Host.ID), Config{}, secure.Key{1})
-	r.Cross(a, b, a.Frame(1, 0))
-	stranger, _ := r.node(1, Config{}) // under A's id, and silent
-	r.Until("its channel", func() bool { return len(link.channels) == 2 && len(stranger.Peers()) == 1 })
-	r.hurry("its channel to close", func() bool { return stranger.Count(transport.Lost) > 0 })
-	r.Cross(a, b, a.Frame(2, 0))
-	if b.Count(transport.Contact) != 1 || b.Count(transport.Lost) > 0 || stranger.Count(transport.Frame) > 0 {
-		t.Fatalf("B saw %v, and the stranger %v", b.Events, stranger.Events)
-	}
-	if !slices.Equal(a.Problems(), []string{"own_id"}) {
-		t.Errorf("A's problems: %v", a.Problems())
-	}
+	inRoom(t, func(t *testing.T, r *room) {
+		a, _ := r.node(1, Config{}, secure.Key{1})
+		b := r.Add(wire.NodeID{2})
+		called := r.add(b.Host.ID)
+		link := r.equip(b, called, Config{}, secure.Key{1})
+		r.Cross(a, b, a.Frame(1, 0))
+		r.do(func() { called.withdrawn = false }) // as if the two had dialled together
+		stranger, _ := r.node(1, Config{})        // under A's id, and silent
+		r.await("its channel", func() bool { return len(link.channels) == 2 && len(stranger.Peers()) == 1 })
+		r.await("its channel to close", func() bool { return stranger.Count(transport.Lost) > 0 })
+		r.Cross(a, b, a.Frame(2, 0))
+		if b.Count(transport.Contact) != 1 || b.Count(transport.Lost) > 0 || stranger.Count(transport.Frame) > 0 {
+			t.Fatalf("B saw %v, and the stranger %v", b.Events, stranger.Events)
+		}
+		if !slices.Equal(a.Problems(), []string{"own_id"}) {
+			t.Errorf("A's problems: %v", a.Problems())
+		}
+	})
 }
 
 func TestHealthNamesAPeerThatCannotBeDialled(t *testing.T) {
-	r := newRoom(t)
-	b, callee := r.node(2, Config{})
-	r.do(func() { callee.refuses = true })
-	a, _ := r.node(1, Config{})
-	r.hurry("the problem", func() bool { return slices.Equal(a.Problems(), []string{"connect_failed"}) })
-	r.do(func() { callee.refuses = false })
-	r.Cross(a, b, a.Frame(1, 0))
-	if a.Problems() != nil {
-		t.Fatalf("still %v", a.Problems())
-	}
+	inRoom(t, func(t *testing.T, r *room) {
+		b, callee := r.node(2, Config{})
+		r.do(func() { callee.refuses = true })
+		a, _ := r.node(1, Config{})
+		r.await("the problem", func() bool { return slices.Equal(a.Problems(), []string{"connect_failed"}) })
+		r.do(func() { callee.refuses = false })
+		r.await("a contact", func() bool { return len(b.Peers()) == 1 })
+		r.Cross(a, b, a.Frame(1, 0))
+		if a.Problems() != nil {
+			t.Fatalf("still %v", a.Problems())
+		}
+	})
 }

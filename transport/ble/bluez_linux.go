@@ -20,13 +20,16 @@ type bluez struct {
 	adapter string
 	fault   atomic.Pointer[transport.Problem]
 
+	hidden        atomic.Bool
+	advertChanged chan struct{}
+
 	// mu keeps a session from being checked while a dial has paused its scan.
 	mu      sync.Mutex
 	session *session
 }
 
 func systemStack(id wire.NodeID, adapter string) (stack, error) {
-	return &bluez{id: id, adapter: adapter}, nil
+	return &bluez{id: id, adapter: adapter, advertChanged: make(chan struct{}, 1)}, nil
 }
 
 func (b *bluez) Run(ctx context.Context, to observer) {
@@ -47,9 +50,10 @@ func (b *bluez) runSession(ctx context.Context, to observer) error {
 		return err
 	}
 	defer s.close()
-	if err := s.start(b.id, b.adapter, to); err != nil {
+	if err := s.start(b.id, b.adapter, !b.hidden.Load(), to); err != nil {
 		return err
 	}
+	s.workers.Go(func() { b.keepAdvert(s) })
 	b.setSession(s)
 	defer b.setSession(nil)
 	b.fault.Store(nil)
@@ -58,12 +62,21 @@ func (b *bluez) runSession(ctx context.Context, to observer) error {
 		case <-s.ctx.Done():
 			return context.Cause(s.ctx)
 		case <-time.After(checkEvery):
+			b.withSession((*session).check)
 		}
-		b.mu.Lock()
-		err := s.check()
-		b.mu.Unlock()
-		if err != nil {
-			return err
+	}
+}
+
+// keepAdvert follows Advertise, even during a dial.
+func (b *bluez) keepAdvert(s *session) {
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-b.advertChanged:
+			if err := s.advertise(!b.hidden.Load()); err != nil {
+				s.fail(err)
+			}
 		}
 	}
 }
@@ -89,6 +102,35 @@ func (b *bluez) Dial(ctx context.Context, to address) (socket, error) {
 		}
 	}()
 	return dialL2CAP(ctx, s.local, to)
+}
+
+// Disconnect also restarts the scan, since a controller may report a device only once in each.
+func (b *bluez) Disconnect(from address) {
+	b.withSession(func(s *session) error {
+		s.disconnect(from)
+		s.stopScan()
+		return s.startScan()
+	})
+}
+
+func (b *bluez) Advertise(on bool) {
+	b.hidden.Store(!on)
+	select {
+	case b.advertChanged <- struct{}{}:
+	default:
+	}
+}
+
+// withSession runs work if there is a session, which an error ends.
+func (b *bluez) withSession(work func(*session) error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.session == nil {
+		return
+	}
+	if err := work(b.session); err != nil {
+		b.session.fail(err)
+	}
 }
 
 func (b *bluez) Health() []transport.Problem {

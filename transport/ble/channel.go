@@ -24,18 +24,22 @@ type channel struct {
 	id     wire.NodeID
 	mtu    int
 
-	at      address
-	dialled bool
+	at       address
+	dialled  bool
+	answered bool // a packet has come
 	// proveBy is when it is closed, unless it is bound to an id by then and, on a
 	// keyed link, admitted. After that it is Never.
 	proveBy wire.Tick
 	credit  int // bytes received, less bytes sent
+	turn    turn
 
 	socket socket
 	out    *outbox.Outbox[[]byte]
 	ctx    context.Context
 	close  context.CancelFunc
 }
+
+func (c *channel) carried(frame []byte, now wire.Tick) { c.turn.carried(2*len(frame) > c.mtu, now) }
 
 // awaitReady waits for a connected socket to be able to send, and returns its MTU.
 func awaitReady(ctx context.Context, s socket) (int, error) {

@@ -17,7 +17,12 @@ type Config struct {
 	Allow []wire.NodeID `json:"allow,omitempty"`
 	// Peer is the original's way to write a list of one.
 	Peer *wire.NodeID `json:"peer,omitempty"`
+	// Connections is how many robots it dials and holds at once. The default is 1,
+	// which every adapter can do.
+	Connections int `json:"connections,omitempty"`
 }
+
+const maxConnections = 32
 
 var adapterName = regexp.MustCompile(`^(hci\d+)?$`)
 
@@ -26,8 +31,13 @@ func (c Config) Validate() error {
 	if !adapterName.MatchString(c.Adapter) {
 		return fmt.Errorf(`adapter: %q is not a name like "hci0"`, c.Adapter)
 	}
+	if c.Connections < 0 || c.Connections > maxConnections {
+		return fmt.Errorf("connections: %d is not from 1 to %d", c.Connections, maxConnections)
+	}
 	return nil
 }
+
+func (c Config) connections() int { return max(c.Connections, 1) }
 
 func (c Config) allows(id wire.NodeID) bool {
 	if c.Peer != nil && *c.Peer == id {

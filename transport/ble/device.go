@@ -3,6 +3,7 @@ package ble
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tines/tines/transport"
@@ -17,8 +18,10 @@ const (
 	proveWithin = 15_000
 	firstRedial = 500
 	lastRedial  = 30_000
-	// worryAfter is how many failures in a row make a problem.
-	worryAfter = 3
+	// A robot is a problem after so many refused dials in a row, or so many that time out,
+	// as they also do while it is busy with another.
+	worryAfterRefusals = 3
+	worryAfterTimeouts = 10
 
 	maxDevices  = 1024
 	maxUnproven = 8
@@ -26,12 +29,55 @@ const (
 
 // device is an address that has advertised a node id.
 type device struct {
-	at       address
-	id       wire.NodeID
-	seen     wire.Tick
-	dialAt   wire.Tick
-	failures int
-	dialErr  error
+	at   address
+	id   wire.NodeID
+	seen wire.Tick
+	// free says that it has advertised since its last channel or failed dial.
+	free bool
+
+	dialAt             wire.Tick
+	failures           int
+	refusals, timeouts int
+	dialErr            error
+
+	// member says that it has answered on a channel, with the key if the link has one.
+	member bool
+	// turnAt is when another's channel may be closed for it, and passes how often
+	// that has been done before it proved to be a member.
+	turnAt wire.Tick
+	passes int
+}
+
+// parted notes the end of a channel, on which it may have proved to be a member.
+func (d *device) parted(member bool, now wire.Tick) {
+	if member {
+		d.member, d.failures, d.passes = true, 0, 0
+	}
+	d.free, d.turnAt = false, now+revisitAfter<<d.passes
+	d.backOff(now)
+}
+
+func (d *device) offerTurn(now wire.Tick) {
+	d.turnAt = now + revisitAfter<<d.passes
+	if !d.member {
+		d.passes = min(d.passes+1, maxPasses)
+	}
+}
+
+func (d *device) backOff(now wire.Tick) {
+	d.dialAt = now + min(wire.Tick(firstRedial)<<min(d.failures, 8), lastRedial)
+	d.failures++
+}
+
+func (d *device) dialFailed(err error, now wire.Tick) {
+	d.free, d.dialErr = false, err
+	if errors.Is(err, context.DeadlineExceeded) {
+		d.timeouts++
+		d.dialAt = now
+		return
+	}
+	d.refusals++
+	d.backOff(now)
 }
 
 func (l *Link) sighted(at address, id wire.NodeID) {
@@ -51,7 +97,7 @@ func (l *Link) onSighting(at address, id wire.NodeID) {
 		d = &device{at: at, id: id}
 		l.devices[at] = d
 	}
-	d.seen = l.host.Now()
+	d.seen, d.free = l.host.Now(), true
 	for _, c := range l.channels {
 		if c.at == at && c.device == nil {
 			l.bind(c, d)
@@ -69,9 +115,12 @@ func (l *Link) forgetStalest() {
 	delete(l.devices, stalest.at)
 }
 
-// wanted says whether it falls to us to dial a device: the smaller id does.
-func (l *Link) wanted(d *device, now wire.Tick) bool {
-	if now-d.seen > inRangeFor || bytes.Compare(l.host.ID[:], d.id[:]) >= 0 {
+// dials says whether it falls to us to dial a device: the smaller id does.
+func (l *Link) dials(d *device) bool { return bytes.Compare(l.host.ID[:], d.id[:]) < 0 }
+
+// waits says whether a device is another robot that is in range and has no channel.
+func (l *Link) waits(d *device, now wire.Tick) bool {
+	if !d.free || now-d.seen > inRangeFor || d.id == l.host.ID {
 		return false
 	}
 	for _, c := range l.channels {
@@ -82,40 +131,21 @@ func (l *Link) wanted(d *device, now wire.Tick) bool {
 	return true
 }
 
-// dialNext dials one device at a time, as a controller does, and says when to
-// look again.
-func (l *Link) dialNext(now wire.Tick) wire.Tick {
-	var next *device
-	for _, d := range l.devices {
-		if !l.dialling && l.wanted(d, now) && (next == nil || d.dialAt < next.dialAt) {
-			next = d
-		}
-	}
-	if next == nil {
-		return wire.Never
-	}
-	if now < next.dialAt {
-		return next.dialAt
-	}
-	l.dialling = true
+// startDial dials one device at a time, as a controller does.
+func (l *Link) startDial(d *device) {
+	ctx, cancel := context.WithTimeout(l.ctx, connectTimeout)
+	l.cancelDial = cancel
 	l.workers.Go(func() {
-		c, err := l.dial(next.at)
-		l.post(func() {
-			l.dialling, next.dialErr = false, err
-			if err != nil {
-				l.backOff(next)
-				return
-			}
-			c.dialled = true
-			l.add(c, next)
-		})
+		defer cancel()
+		c, err := l.dial(ctx, d.at)
+		if err != nil && ctx.Err() != nil {
+			err = fmt.Errorf("no answer: %w", ctx.Err())
+		}
+		l.post(func() { l.onDialled(d, c, err) })
 	})
-	return wire.Never
 }
 
-func (l *Link) dial(to address) (*channel, error) {
-	ctx, cancel := context.WithTimeout(l.ctx, connectTimeout)
-	defer cancel()
+func (l *Link) dial(ctx context.Context, to address) (*channel, error) {
 	s, err := l.stack.Dial(ctx, to)
 	if err != nil {
 		return nil, err
@@ -123,9 +153,18 @@ func (l *Link) dial(to address) (*channel, error) {
 	return l.prepare(ctx, to, s)
 }
 
-func (l *Link) backOff(d *device) {
-	d.dialAt = l.host.Now() + min(wire.Tick(firstRedial)<<min(d.failures, 8), lastRedial)
-	d.failures++
+func (l *Link) onDialled(d *device, c *channel, err error) {
+	l.cancelDial = nil
+	if err == nil {
+		c.dialled = true
+		d.refusals, d.timeouts, d.dialErr = 0, 0, nil
+		l.add(c, d)
+		return
+	}
+	if !errors.Is(err, context.Canceled) {
+		d.dialFailed(err, l.host.Now())
+	}
+	l.hangUp(d.at) // the radios may have connected all the same
 }
 
 func (l *Link) accepted(from address, s socket) {
@@ -133,9 +172,18 @@ func (l *Link) accepted(from address, s socket) {
 		ctx, cancel := context.WithTimeout(l.ctx, connectTimeout)
 		defer cancel()
 		if c, err := l.prepare(ctx, from, s); err == nil {
-			l.post(func() { l.add(c, l.devices[from]) })
+			l.post(func() { l.onAccepted(c) })
+		} else {
+			l.post(func() { l.hangUp(from) })
 		}
 	})
+}
+
+func (l *Link) onAccepted(c *channel) {
+	if l.cancelDial != nil {
+		l.cancelDial()
+	}
+	l.add(c, l.devices[c.at])
 }
 
 // Health lists the stack's problems, and those of the devices in range.
@@ -143,12 +191,13 @@ func (l *Link) Health() []transport.Problem {
 	health, now := l.stack.Health(), l.host.Now()
 	for _, d := range l.devices {
 		switch {
-		case d.id == l.host.ID && now-d.seen <= inRangeFor:
+		case now-d.seen > inRangeFor:
+		case d.id == l.host.ID:
 			health = append(health, transport.OwnIDProblem())
-		case d.failures >= worryAfter && d.dialErr != nil && l.wanted(d, now):
+		case d.refusals >= worryAfterRefusals || d.timeouts >= worryAfterTimeouts:
 			health = append(health, transport.Problem{
 				Code: "connect_failed", Text: fmt.Sprintf("node %s advertises, but dialling it fails: %v", d.id, d.dialErr),
-				Next: "the link keeps trying; if the node is close, look at its status, and at how many connections the adapters allow",
+				Next: "the link keeps trying; if the node is close, look at its status",
 			})
 		}
 	}

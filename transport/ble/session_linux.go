@@ -6,6 +6,7 @@ import (
 	"net"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,7 @@ const (
 	advertAPI     = "org.bluez.LEAdvertisement1"
 	objectsAPI    = "org.freedesktop.DBus.ObjectManager"
 	propertiesAPI = "org.freedesktop.DBus.Properties"
-	advertPath    = "/tines/advertisement"
+	advertPath    = dbus.ObjectPath("/tines/advertisement")
 
 	checkEvery  = 2 * time.Second
 	callTimeout = 10 * time.Second
@@ -80,7 +81,7 @@ func (s *session) call(object dbus.ObjectPath, method string, args ...any) *dbus
 	return s.bus.Object(s.daemon, object).CallWithContext(ctx, method, 0, args...)
 }
 
-func (s *session) start(id wire.NodeID, adapter string, to observer) error {
+func (s *session) start(id wire.NodeID, adapter string, advertise bool, to observer) error {
 	if err := s.bus.BusObject().Call("org.freedesktop.DBus.GetNameOwner", 0, "org.bluez").Store(&s.daemon); err != nil {
 		return errNoDaemon.because(err)
 	}
@@ -110,8 +111,11 @@ func (s *session) start(id wire.NodeID, adapter string, to observer) error {
 	if err := s.listen(to); err != nil {
 		return errNotListening.because(err)
 	}
-	if err := s.advertise(id); err != nil {
+	if err := s.exportAdvert(id); err != nil {
 		return errNotAdvertise.because(err)
+	}
+	if err := s.advertise(advertise); err != nil {
+		return err
 	}
 	return s.startScan()
 }
@@ -163,20 +167,33 @@ func (s *session) listen(to observer) error {
 	return nil
 }
 
-func (s *session) advertise(id wire.NodeID) error {
+func (s *session) exportAdvert(id wire.NodeID) error {
 	release := func() *dbus.Error { s.fail(errNotAdvertise); return nil }
 	if err := s.bus.ExportMethodTable(map[string]any{"Release": release}, advertPath, advertAPI); err != nil {
 		return err
 	}
-	if _, err := prop.Export(s.bus, advertPath, prop.Map{advertAPI: {
+	_, err := prop.Export(s.bus, advertPath, prop.Map{advertAPI: {
 		"Type":         {Value: "peripheral"},
 		"Discoverable": {Value: true},
 		"ServiceUUIDs": {Value: []string{serviceUUID}}, // for scanners that filter on it
 		"ServiceData":  {Value: properties{serviceUUID: dbus.MakeVariant(id[:])}},
-	}}); err != nil {
-		return err
+	}})
+	return err
+}
+
+// advertise starts the advertisement afresh, or stops it.
+func (s *session) advertise(on bool) error {
+	s.call(s.adapter, advertiserAPI+".UnregisterAdvertisement", advertPath) // which fails if there was none
+	if !on {
+		return nil
 	}
-	return s.call(s.adapter, advertiserAPI+".RegisterAdvertisement", dbus.ObjectPath(advertPath), properties{}).Err
+	return errNotAdvertise.because(s.call(s.adapter, advertiserAPI+".RegisterAdvertisement", advertPath, properties{}).Err)
+}
+
+// disconnect takes bluetoothd 2 s. It fails for a device that has gone, which does as well.
+func (s *session) disconnect(from address) {
+	name := strings.ToUpper(strings.ReplaceAll(net.HardwareAddr(from.mac[:]).String(), ":", "_"))
+	s.call(s.adapter+dbus.ObjectPath("/dev_"+name), deviceAPI+".Disconnect")
 }
 
 // startScan sets no UUID filter, which would miss a node that sends only service data.

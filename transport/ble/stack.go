@@ -26,6 +26,10 @@ type stack interface {
 	// Run advertises, scans and listens until ctx ends, through any fault.
 	Run(ctx context.Context, to observer)
 	Dial(ctx context.Context, to address) (socket, error)
+	// Disconnect returns once the radio has no connection to an address.
+	Disconnect(from address)
+	// Advertise starts the advertisement afresh, or stops it. It does not wait.
+	Advertise(on bool)
 	Health() []transport.Problem
 }
 

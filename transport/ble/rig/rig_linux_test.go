@@ -3,11 +3,16 @@
 package rig
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 
@@ -36,7 +41,17 @@ func startDaemon(t *testing.T) (stop func(syscall.Signal)) {
 	return Spawn(t, exec.Command("bluetoothd", "-n"))
 }
 
-func plugInAdapters(t *testing.T) { Spawn(t, exec.Command("btvirt", "-L", "-l2")) }
+// plugInAdapters adds controllers that hold one connection each, and returns their names.
+// The kernel does not always reuse those of an earlier test.
+func plugInAdapters(t *testing.T, count int) (names []string) {
+	Spawn(t, exec.Command("btvirt", "-L", fmt.Sprint("-l", count)))
+	Until(t, "the adapters", func() bool {
+		names, _ = fs.Glob(os.DirFS("/sys/class/bluetooth"), "hci*")
+		names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, ":") }) // connections
+		return len(names) == count
+	})
+	return names
+}
 
 func systemBus(t *testing.T) *dbus.Conn {
 	bus, err := dbus.ConnectSystemBus()
@@ -65,7 +80,7 @@ func TestKeyedFleetThroughEveryFault(t *testing.T) {
 	a.AwaitHealth("no_bluetoothd")
 	stopDaemon := startDaemon(t)
 	a.AwaitHealth("no_adapter")
-	plugInAdapters(t)
+	plugInAdapters(t, 2)
 	exchange(a, b, "first")
 	a.Mail(b)
 
@@ -87,23 +102,52 @@ func TestKeyedFleetThroughEveryFault(t *testing.T) {
 
 func TestOpenLinkAndAMissingPermission(t *testing.T) {
 	fleet := inGuest(t)
-	plugInAdapters(t)
+	hci := plugInAdapters(t, 2)
 	startDaemon(t)
-	a, b := fleet.Start(1, over("hci1", true)), fleet.Start(2, over("hci0", true))
+	a, b := fleet.Start(1, over(hci[1], true)), fleet.Start(2, over(hci[0], true))
 	exchange(a, b, "open")
 	b.Mail(a)
 
 	fleet.User = outsider
-	fleet.Start(3, over("hci0", true)).AwaitHealth("no_permission")
+	fleet.Start(3, over(hci[0], true)).AwaitHealth("no_permission")
+}
+
+func TestThreeRobotsTakeTurns(t *testing.T) {
+	fleet := inGuest(t)
+	defer func(usual time.Duration) { Patience = usual }(Patience)
+	Patience *= 3 // a pair may lose the race for its turn several times
+	hci := plugInAdapters(t, 3)
+	startDaemon(t)
+	var robots []*Daemon
+	var told [][]byte
+	for i := range 3 {
+		robots = append(robots, fleet.Start(byte(i+1), over(hci[i], false)))
+		told = append(told, robots[i].Tell(fmt.Sprint("scan/", i), 1024))
+	}
+	for _, robot := range robots {
+		for i, payload := range told {
+			robot.Await(fmt.Sprint("scan/", i), payload)
+		}
+	}
+	for _, robot := range robots {
+		Until(t, "it to have met both others itself", func() bool {
+			status, err := robot.Status(t.Context())
+			testenv.Check(t, err)
+			if problems := status.AllProblems(); len(problems) > 0 {
+				t.Fatal(problems)
+			}
+			return len(status.Robots) == 2 && status.Robots[0].Met != nil && status.Robots[1].Met != nil
+		})
+	}
 }
 
 func TestBluetoothTakesOverFromUDP(t *testing.T) {
 	fleet := inGuest(t)
-	plugInAdapters(t)
+	hci := plugInAdapters(t, 2)
 	startDaemon(t)
 	var cut atomic.Bool
 	wifi := Relay(t, &cut)
-	a, b := fleet.Start(1, wifi, over("hci0", false)), fleet.Start(2, wifi, over("hci1", false))
+	a, b := fleet.Start(1, wifi, over(hci[0], false)), fleet.Start(2, wifi, over(hci[1], false))
 	for link := range 2 {
 		a.AwaitPeers(link, 1)
 		b.AwaitPeers(link, 1)
@@ -116,15 +160,15 @@ func TestBluetoothTakesOverFromUDP(t *testing.T) {
 
 func TestContract(t *testing.T) {
 	inGuest(t)
-	plugInAdapters(t)
+	hci := plugInAdapters(t, 2)
 	startDaemon(t)
 	transporttest.Run(t, func(t *testing.T, r *transporttest.Rig) {
-		for adapter, e := range map[string]*transporttest.End{"hci0": r.A, "hci1": r.B} {
+		for adapter, e := range map[string]*transporttest.End{hci[0]: r.A, hci[1]: r.B} {
 			link, err := ble.Open(e.Host, ble.Config{Adapter: adapter})
 			testenv.Check(t, err)
 			e.Transport, err = secure.New(e.Host, link, []secure.Key{{1}})
 			testenv.Check(t, err)
 		}
-		r.Part, r.Rejoin = func() { power(t, "hci0", false) }, func() { power(t, "hci0", true) }
+		r.Part, r.Rejoin = func() { power(t, hci[0], false) }, func() { power(t, hci[0], true) }
 	})
 }
