@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -22,6 +23,7 @@ import (
 const (
 	clearScreen = "\x1b[H\x1b[2J"
 	shownTopics = 10
+	shownNames  = 8
 )
 
 func statusCommand() *cobra.Command {
@@ -79,6 +81,9 @@ func fetchStatus(ctx context.Context, c *client.Client, robot []string) (client.
 	}
 	id, err := c.Resolve(ctx, robot[0])
 	st.Robots = slices.DeleteFunc(st.Robots, func(r client.Robot) bool { return r.ID != id })
+	if errors.Is(err, client.NotFound) {
+		err = fmt.Errorf("%w\n%s", err, silenceAdvice(&st))
+	}
 	return st, err
 }
 
@@ -103,6 +108,9 @@ func statusText(st *client.Status) string {
 	}
 	b.WriteString("\nRobots\n")
 	writeRobots(&b, st.Robots)
+	if advice := silenceAdvice(st); advice != "" {
+		b.WriteString("\n" + advice + "\n")
+	}
 
 	s := st.Store
 	size := humanize.Bytes(uint64(s.LiveBytes))
@@ -153,6 +161,42 @@ func writeRobots(w io.Writer, robots []client.Robot) {
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", name, robotName("", r.ID), met, ago(r.Heard), about)
 	}
 	table.Flush()
+}
+
+// linkChecks says, for each kind of link, what keeps two robots from hearing each other at all.
+var linkChecks = map[string]string{
+	"udp":    `both are on one network, or one lists the other under "peers"; firewalls pass UDP (ports 7146 and 7147 by default)`,
+	"tcp":    `one lists the other under "peers"; the listener's firewall passes TCP (port 7148 by default)`,
+	"ble":    `they have been within Bluetooth range for a minute; any "allow" list names the other`,
+	"serial": `both modems have the same frequency and radio settings, and an antenna`,
+}
+
+// silenceAdvice says what to check if a robot has never been heard of, or none has.
+func silenceAdvice(st *client.Status) string {
+	var unheard []string
+	for _, r := range st.Robots {
+		if r.Heard == nil && r.Met == nil && !r.Replaced {
+			unheard = append(unheard, robotName(r.Name, r.ID))
+		}
+	}
+	var lines []string
+	switch {
+	case len(st.Robots) == 0:
+		lines = append(lines, "If a robot should have been heard of by now, check that")
+	case len(unheard) == 0:
+		return ""
+	case len(unheard) > shownNames:
+		lines = append(lines, fmt.Sprintf("Never heard of: %d robots. If one should have been by now, check that", len(unheard)))
+	default:
+		lines = append(lines, fmt.Sprintf("Never heard of: %s. If that is a surprise, check that", strings.Join(unheard, ", ")))
+	}
+	lines = append(lines, "its service runs, and `tines status` there shows no problem", "both have the same fleet key, and a link of the same kind")
+	for _, kind := range slices.Sorted(maps.Keys(linkChecks)) {
+		if slices.ContainsFunc(st.Links, func(l client.Link) bool { return l.Kind == kind }) {
+			lines = append(lines, kind+": "+linkChecks[kind])
+		}
+	}
+	return strings.Join(lines, "\n  - ")
 }
 
 func syncText(p *client.Peer) string {
