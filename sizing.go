@@ -63,9 +63,9 @@ func (c *Config) forExchange(held *ledger.Config) exchange.Config {
 	s := sizing{c.Store.Cap()}
 	queue := s.of(c.QueueLen, 1<<17, min(s.capacity+s.capacity/2, 1024))
 	queue.Max = max(queue.Max, 8)
-	window := packet.AckWindow
-	for window > 4 && window > queue.Max/2 {
-		window /= 2
+	window := s.of(0, 4096, packet.AckWindow)
+	for window.Max > 4 && window.Max > queue.Max/2 {
+		window.Max /= 2
 	}
 	entries := held.Sizes.Entries
 	entries.Max++ // the index keeps one slot for itself

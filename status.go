@@ -14,6 +14,9 @@ type Peer struct {
 	Queued    int
 	Facts     uint64
 	LastHeard Tick
+	// UnansweredSince is when the peer stopped acknowledging frames, once many in a row have
+	// had no answer. Otherwise it is Never.
+	UnansweredSince Tick
 }
 
 // AppendPeers appends the contacts.
@@ -22,7 +25,7 @@ func (n *Node) AppendPeers(dst []Peer) []Peer {
 		peer, status, lastHeard := n.exchange.Contact(i)
 		dst = append(dst, Peer{
 			ID: peer.ID, Known: peer.Known, Addr: peer.Addr, LastHeard: lastHeard,
-			Classic: status.Classic, InSync: status.InSync, Queued: status.Queued, Facts: status.Facts,
+			Classic: status.Classic, InSync: status.InSync, Queued: status.Queued, Facts: status.Facts, UnansweredSince: status.UnansweredSince,
 		})
 	}
 	return dst

@@ -171,5 +171,7 @@ func (s *Session) removing(entry Slot) {
 func (s *Session) messageChanged(message Slot) { s.Mail.Enqueue(message) }
 
 func (s *Session) status() session.Status {
-	return session.Status{Classic: true, Queued: len(s.facts.lacked) - s.facts.next, InSync: s.summaries.heard && !s.facts.hasData()}
+	return session.Status{
+		Classic: true, Queued: len(s.facts.lacked) - s.facts.next, InSync: s.summaries.heard && !s.facts.hasData(), UnansweredSince: wire.Never,
+	}
 }

@@ -95,6 +95,7 @@ func (x *Exchange) remove(c *contact) {
 	x.contacts[i], x.env.Peers[i] = x.contacts[last], x.env.Peers[last]
 	x.contacts, x.env.Peers, x.spare = x.contacts[:last], x.env.Peers[:last], append(x.spare, c)
 	c.session.Stop()
+	x.resumeTaking(c)
 	if c.Known && !x.inRange(&c.ID) {
 		x.env.Encounters.Left(x.env.Now, &c.ID)
 		x.env.Events.Push(session.Left, &c.Peer, nil)

@@ -121,7 +121,7 @@ func (x *Exchange) Poll() {
 	if x.cfg.Transport == nil {
 		return
 	}
-	for range eventsPerPoll {
+	for i := 0; i < eventsPerPoll && x.env.MustAck == nil; i++ {
 		var event transport.Event
 		event, x.moreEvents = x.cfg.Transport.Poll()
 		if !x.moreEvents {

@@ -38,6 +38,7 @@ func (s *sender) reset() { s.state = asleep }
 // serve gives a contact its turn, and reports whether it used the link.
 func (x *Exchange) serve(c *contact) bool {
 	now := x.env.Now
+	x.resumeTaking(c)
 	switch {
 	case c.state == holding && now <= c.holdUntil:
 		return x.send(c, c.held)
@@ -64,6 +65,13 @@ func (x *Exchange) serve(c *contact) bool {
 	}
 	c.cost, c.holdUntil = x.env.Cost, now+maxHold
 	return x.send(c, frame)
+}
+
+// resumeTaking lets frames be taken again, if they were waiting for a contact's turn.
+func (x *Exchange) resumeTaking(c *contact) {
+	if x.env.MustAck == &c.Peer {
+		x.env.MustAck = nil
+	}
 }
 
 func (x *Exchange) send(c *contact, frame []byte) bool {

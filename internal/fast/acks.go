@@ -31,7 +31,10 @@ func (a *ackTracker) add(number uint16, refused bool) {
 	}
 }
 
-// strays reports whether a number is further from the last than a window can take it.
+// overdue reports whether there is news that an ack could soon no longer cover.
+func (a *ackTracker) overdue() bool { return a.due && a.recent[0]>>(packet.AckWindow/2-1) != 0 }
+
+// strays reports whether a number is further from the last than is likely in one run.
 func (a *ackTracker) strays(number uint16) bool {
 	return a.Got != 0 && number-a.Last+2*packet.AckWindow > 4*packet.AckWindow
 }

@@ -19,7 +19,7 @@ type builder struct {
 	cost         *session.Cost
 	// sent is what to remember of the packet, and mark tags what the mechanisms put in it.
 	sent sentPacket
-	mark uint8
+	mark uint16
 
 	ping bool
 	// stamped says that it needs a stamp, as it does if it holds an age.
@@ -79,7 +79,7 @@ func (s *Session) hasData() bool {
 	switch {
 	case s.acks.due || s.window.probeDue || s.roomIsNews():
 		return true
-	case !s.window.open():
+	case !s.maySend():
 		return false
 	case s.greeting.due || s.clock.pingDue || s.fragmenter.hasData() || s.control.hasData():
 		return true
@@ -87,6 +87,10 @@ func (s *Session) hasData() bool {
 		return true
 	}
 	return s.Established() && s.rounds.checkDue()
+}
+
+func (s *Session) maySend() bool {
+	return s.window.probeDue || s.Now >= s.pacer.sendAt(s.window.span())
 }
 
 // factsNext reports whether facts are sure to go, given room in a packet.
@@ -98,7 +102,7 @@ func (s *Session) roomIsNews() bool { return s.last.saidFull && !s.Ledger.Full()
 
 func (s *Session) compose() []byte {
 	out, repeatsAck := s.begin()
-	if s.window.open() {
+	if s.maySend() {
 		out.ping = s.clock.pingDue && !s.greeting.due
 		if !out.ping {
 			s.fill(out)
@@ -125,7 +129,11 @@ func (s *Session) compose() []byte {
 // begin starts an empty packet, and reports whether its ack is one that has gone before.
 func (s *Session) begin() (out *builder, repeatsAck bool) {
 	out = &s.group.out
-	*out = builder{limit: s.MTU, cost: &s.Cost, mark: s.window.mark(s.window.next), stamped: s.clock.stampDue}
+	*out = builder{limit: s.mtu.limit(s.Now), cost: &s.Cost, mark: markOf(s.window.next), stamped: s.clock.stampDue}
+	// A probe must arrive even if large packets no longer do.
+	if s.window.probeDue {
+		out.limit = min(out.limit, baseMTU)
+	}
 	out.header = packet.Header{Numbered: true, Number: s.window.next, Acks: s.acks.brief(), Stamped: true}
 	// The peer takes no age until it has had an ack with a stamp, so one is repeated.
 	repeatsAck = out.header.Acks.Got == 0 && !s.clock.echoed && s.acks.Got != 0
@@ -157,8 +165,6 @@ func (s *Session) finishHeader(out *builder, repeatsAck bool) bool {
 	// A Check that is repeated anyway needs no ack.
 	onlyCheck := out.sent.check && !out.sent.hello && !out.sent.finding && len(out.items()) == out.cost.Find
 	h.Numbered = !onlyAck && (!onlyCheck || s.Profile.Quiet || s.window.probeDue)
-	moreFollows := s.fragmenter.hasData() || s.factsNext()
-	h.AckNow = h.Numbered && (out.ping || !moreFollows || s.window.needsAck(s.Now))
 	// Only news is acked, so that an ack's delay measures the round trip.
 	if noItems && h.Acks.Got != 0 {
 		h.Acks = s.acks.Acks
@@ -166,6 +172,7 @@ func (s *Session) finishHeader(out *builder, repeatsAck bool) bool {
 	return true
 }
 
+// onSent records a packet, and decides whether it asks for an ack.
 func (s *Session) onSent(out *builder) {
 	h := &out.header
 	s.acks.onSent()
@@ -177,7 +184,17 @@ func (s *Session) onSent(out *builder) {
 		return
 	}
 	out.sent.echo = h.Stamped && h.Acks.Got != 0
-	s.window.onSent(s.Now, &out.sent, h.AckNow)
+	out.sent.size = uint16(wire.HeaderLen + h.Len() + len(out.items()))
+	s.mtu.onSent(&out.sent)
+	more := s.fragmenter.hasData() || s.factsNext()
+	h.AckNow = s.pacer.onSent(s.Now, &out.sent, more, s.window.span()+1, s.rtt.timeout()) || out.ping || s.window.probeDue
+	if h.AckNow {
+		s.pacer.onAskedAck()
+	}
+	if s.window.probeDue && s.window.probes >= 2 {
+		s.pacer.onSilence()
+	}
+	s.window.add(s.Now, &out.sent)
 	s.rounds.onSent(out)
 	s.facts.onSent(out)
 	s.last.finding, s.last.transit = out.sent.finding && out.sent.facts == 0, out.hasTransit

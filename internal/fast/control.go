@@ -22,7 +22,7 @@ type controlItem struct {
 	bytes [14]byte
 	len   uint8
 	// mark is that of the packet that carries it, or 0.
-	mark uint8
+	mark uint16
 }
 
 func (c *controlQueue) init(p *path) {
@@ -95,7 +95,7 @@ func (c *controlQueue) encode(item *controlItem) []byte {
 	return answer.Append(c.group.scratch[:0])
 }
 
-func (c *controlQueue) onAcked(mark uint8) {
+func (c *controlQueue) onAcked(mark uint16) {
 	kept := c.items[:0]
 	for _, item := range c.items {
 		if item.mark != mark {
@@ -105,7 +105,7 @@ func (c *controlQueue) onAcked(mark uint8) {
 	c.items = kept
 }
 
-func (c *controlQueue) onLost(mark uint8) {
+func (c *controlQueue) onLost(mark uint16) {
 	for i := range c.items {
 		if c.items[i].mark == mark {
 			c.items[i].mark = 0

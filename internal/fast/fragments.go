@@ -49,6 +49,14 @@ func (f *fragmenter) init(p *path, facts *factSender) {
 
 func (f *fragmenter) reset() { f.state, f.unsent, f.unacked = notCutting, 0, 0 }
 
+// giveUp drops pieces that were cut for a larger MTU. A fact is queued again, and mail waits for its retry.
+func (f *fragmenter) giveUp() {
+	if f.state == cuttingFact {
+		f.facts.queue.push(f.queued)
+	}
+	f.reset()
+}
+
 func (f *fragmenter) hasData() bool { return f.unsent != 0 }
 
 // stale reports whether the pieces have stood for so many hours that their stamp would soon
@@ -75,7 +83,7 @@ func (f *fragmenter) encode(o *wire.Observation, how form) {
 // It returns false if it had to give the fact up.
 func (f *fragmenter) startFact(o *wire.Observation, how packet.Packing, source Slot) bool {
 	f.encode(o, form{packing: how, at: f.Now})
-	if bareHeader+f.cutter.Len() <= f.MTU {
+	if bareHeader+f.cutter.Len() <= f.mtu.size {
 		return true
 	}
 	how.FullName = true
@@ -93,7 +101,7 @@ func (f *fragmenter) startFact(o *wire.Observation, how packet.Packing, source S
 // leaves room for a brief ack if that costs no extra piece.
 func (f *fragmenter) start(state cutState, entry index.Ref) bool {
 	size := f.cutter.Len()
-	count := fragment.Count(size, f.MTU-bareHeader-packet.PieceOverhead)
+	count := fragment.Count(size, f.mtu.size-bareHeader-packet.PieceOverhead)
 	if count == 0 || !f.cutter.Cut((size+count-1)/count) {
 		return false
 	}
@@ -131,6 +139,7 @@ func (f *fragmenter) append(out *builder) {
 	}
 	i := bits.TrailingZeros64(f.unsent)
 	piece := packet.Piece{Number: f.number, Index: uint8(i), Count: f.cutter.Count, Data: f.cutter.Fragment(i)}
+	piece.Final = f.pipelined() && piece.Index+1 == piece.Count
 	size := packet.PieceOverhead + len(piece.Data)
 	// The pieces have a stamp of their own, so they can use the room kept for the packet's.
 	if !out.stamped {
@@ -147,7 +156,16 @@ func (f *fragmenter) append(out *builder) {
 	out.grow(piece.Append(out.bytes), cost)
 	out.sent.piece, out.sent.cut = piece.Index+1, f.number
 	f.unsent &^= 1 << i
+	if piece.Final {
+		f.facts.queue.pool.At(f.queued).next, out.sent.facts = 0, f.queued
+		f.reset()
+	}
 }
+
+// pipelined reports whether the next fact may follow this one's pieces at once. The fact then
+// counts as part of the last piece's packet, and is sent again whole if any piece is lost.
+// With so few pieces that costs less than a round trip for each fact.
+func (f *fragmenter) pipelined() bool { return f.state == cuttingFact && f.mtu.size >= baseMTU }
 
 // bitOf returns the bit of a packet's piece, or 0 if it has none of what is being sent now.
 func (f *fragmenter) bitOf(p *sentPacket) uint64 {
@@ -201,6 +219,11 @@ func (r *reassembler) repeats(piece packet.Piece) (repeat, stored bool) {
 		return true, true
 	}
 	return r.state != joining, r.state == joinedAndStored
+}
+
+// incomplete reports whether an item was the final piece of something that has not been joined.
+func (r *reassembler) incomplete(it *packet.Item) bool {
+	return it.Kind == packet.KindPiece && it.Piece.Final && (r.state == joining || r.number != it.Piece.Number)
 }
 
 // add returns the whole once every piece has come.

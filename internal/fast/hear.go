@@ -39,19 +39,21 @@ func (s *Session) hear(f *wire.Frame) {
 	}
 	s.hearHeader(&h)
 
-	stored, timed := true, true
+	stored, taken := true, true
 	for item.Read(&r) {
 		waited, ok := s.delayOf(&h, item)
-		if !ok {
-			timed = false
-		} else if !s.hearItem(item, waited, opens) {
+		if ok && !s.hearItem(item, waited, opens) {
 			stored = false
 		}
+		taken = taken && ok && !s.reassembler.incomplete(item)
 	}
-	// A packet whose ages could not be taken counts as lost.
-	if h.Numbered && timed {
+	// A packet that could not be taken, as when its ages cannot be told, counts as lost.
+	if h.Numbered && taken {
 		s.acks.add(h.Number, !stored)
 		s.acks.due = s.acks.due || h.AckNow || !stored
+	}
+	if s.acks.overdue() {
+		s.MustAck = s.Peer
 	}
 }
 
@@ -80,8 +82,13 @@ func (s *Session) hearHeader(h *packet.Header) {
 		s.Mail.RetrySoon(s.Now)
 	}
 	s.facts.hearHeader(h)
-	if s.window.hear(s.Now, &h.Acks) {
+	if last := s.window.hear(s.Now, &h.Acks); last != nil {
 		s.settle()
+		if s.mtu.fallBack() {
+			s.fragmenter.giveUp()
+			s.pacer.restart()
+		}
+		s.pacer.onAck(s.Now, last)
 	}
 	s.rounds.reservations.hearBacklog(h.Backlog)
 	if s.greeting.acked {
@@ -96,9 +103,13 @@ func (s *Session) settle() {
 		p := w.at(n)
 		switch p.state {
 		case acked, refused:
-			s.onAcked(p, w.mark(n))
+			s.pacer.onAcked(p)
+			s.mtu.onAcked(s.Now, p)
+			s.onAcked(p, markOf(n))
 		case lost:
-			s.onLost(p, w.mark(n))
+			s.pacer.onLost(p)
+			s.mtu.onLost(s.Now, p)
+			s.onLost(p, markOf(n))
 		default:
 			continue
 		}
@@ -108,7 +119,7 @@ func (s *Session) settle() {
 }
 
 // onAcked finishes with what a packet carried.
-func (s *Session) onAcked(p *sentPacket, mark uint8) {
+func (s *Session) onAcked(p *sentPacket, mark uint16) {
 	if p.hello {
 		s.greeting.onAcked()
 	}
@@ -123,7 +134,7 @@ func (s *Session) onAcked(p *sentPacket, mark uint8) {
 
 // onLost has what a lost packet carried sent again. Mail is not here, since a message is
 // done with only on the peer's verdict: see custody.Queue.Advance.
-func (s *Session) onLost(p *sentPacket, mark uint8) {
+func (s *Session) onLost(p *sentPacket, mark uint16) {
 	if p.hello {
 		s.greeting.onLost()
 	}

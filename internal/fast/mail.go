@@ -76,7 +76,7 @@ func (m *mailSender) appendMessage(out *builder, s Slot) bool {
 	item := m.group.mailItem(o, how)
 	if !out.fits(item.Len()) {
 		out.crowded = true
-		if bareHeader+packet.StampLen+item.Len() > m.MTU && m.fragmenter.state == notCutting {
+		if bareHeader+packet.StampLen+item.Len() > m.mtu.size && m.fragmenter.state == notCutting {
 			m.fragmenter.encode(o, how)
 			m.startFragments(s)
 		}

@@ -1,17 +1,17 @@
 package fast
 
 import (
+	"github.com/tines/tines/internal/bbr"
 	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
 
 const (
 	// reorderLimit is how many later packets show that one was lost.
 	reorderLimit = 3
-	// The window starts at firstWindow packets, and timeouts can bring it down to minWindow.
-	firstWindow, minWindow = 32, 4
-	// ackEvery bounds the time for which a lost packet goes unnoticed, in ms.
-	ackEvery = 3000
+	// maxProbeWait bounds the wait between probes, in ms, where they cost next to nothing.
+	maxProbeWait = 4000
 )
 
 type packetState uint8
@@ -28,71 +28,63 @@ const (
 
 // sentPacket is what a packet carried, kept until it is known to have arrived or not.
 type sentPacket struct {
-	sentAt Tick
+	sentAt   Tick
+	delivery bbr.Snapshot
 	// facts is a list in the fact queue.
 	facts Slot
+	size  uint16
 	// piece is 1 + the index of a fragment, and cut the number of the whole.
 	piece, cut uint8
 	state      packetState
 	// echo is an ack with a stamp, and reserves a request that holds off other peers.
-	hello, check, finding, control, echo, reserves, shortNames bool
+	hello, check, finding, control, echo, reserves, shortNames, mtuProbe bool
 }
+
+// markOf returns the tag of whatever goes in a packet. It is never 0.
+func markOf(number uint16) uint16 { return number | 1<<15 }
 
 // sendWindow is the packets on their way to the peer. It detects losses as QUIC does
 // (RFC 9002): by later packets that are acked, and by a probe after silence.
 type sendWindow struct {
-	rtt          *rttStats
-	packets      []sentPacket // by number, modulo their count
+	rtt *rttStats
+	// packets is by number, modulo their count. That is a power of two, which grows up to limit.
+	packets      []sentPacket
+	limit        int
 	oldest, next uint16
-	// size is how many may be in flight.
-	size int
-	// unasked counts the packets sent since askedAt without asking for an ack.
-	unasked         int
-	askedAt, sentAt Tick
-	// probes counts those sent since the last ack.
-	probeDue bool
-	probes   uint8
+	sentAt       Tick
+	// probes counts those sent since the last ack, the first of them at silentSince.
+	probeDue    bool
+	probes      uint8
+	silentSince Tick
+	// longestWait bounds the wait between probes, if it is not 0.
+	longestWait Tick
 }
 
-func (w *sendWindow) init(rtt *rttStats, packets int) {
-	w.rtt, w.packets = rtt, make([]sentPacket, packets)
+func (w *sendWindow) init(rtt *rttStats, size table.Size) {
+	w.rtt, w.packets = rtt, make([]sentPacket, min(size.Max, packet.AckWindow))
 }
 
 // reset forgets every packet. The numbers go on, so that late acks match nothing.
-func (w *sendWindow) reset() {
+func (w *sendWindow) reset(limit int, longestWait Tick) {
 	clear(w.packets)
-	*w = sendWindow{rtt: w.rtt, packets: w.packets, oldest: w.next, next: w.next, size: min(len(w.packets), firstWindow)}
+	*w = sendWindow{rtt: w.rtt, packets: w.packets, limit: limit, longestWait: longestWait, oldest: w.next, next: w.next}
 }
 
-func (w *sendWindow) at(number uint16) *sentPacket { return &w.packets[int(number)%len(w.packets)] }
-
-// mark tags whatever goes in a packet. It is never 0.
-func (w *sendWindow) mark(number uint16) uint8 { return uint8(int(number)%len(w.packets)) + 1 }
+func (w *sendWindow) at(number uint16) *sentPacket { return &w.packets[int(number)&(len(w.packets)-1)] }
 
 func (w *sendWindow) span() int { return int(w.next - w.oldest) }
 
-// open reports whether another packet may go.
-func (w *sendWindow) open() bool { return w.span() < w.size || w.probeDue }
-
-// needsAck reports whether the next packet should ask for an ack, even though more follow it.
-func (w *sendWindow) needsAck(now Tick) bool {
-	return w.probeDue || w.unasked+1 >= max(w.size/4, 2) || w.span()+1 >= w.size || w.unasked > 0 && now >= w.askedAt+ackEvery
-}
-
-// onSent puts the next packet in flight.
-func (w *sendWindow) onSent(now Tick, p *sentPacket, ackNow bool) {
+// add puts the next packet in flight.
+func (w *sendWindow) add(now Tick, p *sentPacket) {
+	if w.span() == len(w.packets) {
+		// Each packet is then in both of its possible places.
+		w.packets = append(w.packets, w.packets...)
+	}
 	if w.probeDue {
-		w.probeDue, w.probes = false, min(w.probes+1, 24)
-		if w.probes > 2 {
-			w.size = max(w.size/2, min(minWindow, len(w.packets)))
+		if w.probes == 0 {
+			w.silentSince = now
 		}
-	}
-	if w.unasked == 0 {
-		w.askedAt = now
-	}
-	w.unasked++
-	if ackNow {
-		w.unasked = 0
+		w.probeDue, w.probes = false, min(w.probes+1, 24)
 	}
 	p.sentAt, p.state = now, inFlight
 	*w.at(w.next) = *p
@@ -100,13 +92,13 @@ func (w *sendWindow) onSent(now Tick, p *sentPacket, ackNow bool) {
 	w.sentAt = now
 }
 
-// hear marks packets as acked, refused or lost, and reports whether it may have marked any.
-func (w *sendWindow) hear(now Tick, acks *packet.Acks) bool {
+// hear marks packets as acked, refused or lost. It returns the last that the ack covers, or nil
+// if that is no news.
+func (w *sendWindow) hear(now Tick, acks *packet.Acks) (last *sentPacket) {
 	if acks.Got == 0 || int(acks.Last-w.oldest) >= w.span() {
-		return false
+		return nil
 	}
-	last := w.at(acks.Last)
-	w.probes = 0
+	last, w.probes = w.at(acks.Last), 0
 	if last.state == inFlight {
 		w.rtt.sample(now - min(last.sentAt, now))
 	}
@@ -118,12 +110,11 @@ func (w *sendWindow) hear(now Tick, acks *packet.Acks) bool {
 			if acks.Refused>>behind&1 == 1 {
 				p.state = refused
 			}
-			w.size = min(w.size+1, len(w.packets))
 		case behind >= reorderLimit || last.sentAt > p.sentAt+w.rtt.roundTrip()/4:
 			p.state = lost
 		}
 	}
-	return true
+	return last
 }
 
 // deadline is when to ask after the packets in flight.
@@ -131,7 +122,11 @@ func (w *sendWindow) deadline() Tick {
 	if w.span() == 0 {
 		return wire.Never
 	}
-	return w.sentAt + min(w.rtt.timeout()<<(w.probes/2), 2*w.rtt.longest())
+	wait := min(w.rtt.timeout()<<(w.probes/2), 2*w.rtt.longest())
+	if w.longestWait != 0 {
+		wait = min(wait, max(w.longestWait, w.rtt.timeout()))
+	}
+	return w.sentAt + wait
 }
 
 // expire reports whether the deadline has passed. A probe is then due, whose ack will show
@@ -140,11 +135,20 @@ func (w *sendWindow) deadline() Tick {
 func (w *sendWindow) expire(now Tick, giveUp bool) bool {
 	w.probeDue = now >= w.deadline()
 	for n := w.oldest; w.probeDue && n != w.next; n++ {
-		if p := w.at(n); p.state == inFlight && (giveUp || n == w.oldest && w.span() == len(w.packets)) {
+		if p := w.at(n); p.state == inFlight && (giveUp || n == w.oldest && w.span() >= w.limit) {
 			p.state = lost
 		}
 	}
 	return w.probeDue
+}
+
+// unansweredSince returns when the peer fell silent, once many probes have had no answer, or else Never.
+func (w *sendWindow) unansweredSince() Tick {
+	const many = 10
+	if w.probes < many {
+		return wire.Never
+	}
+	return w.silentSince
 }
 
 // slide moves the window past the packets that are settled.
@@ -156,7 +160,7 @@ func (w *sendWindow) slide() {
 
 // sentAtOf returns when the last packet that acks cover was sent, or Never if that is not known.
 func (w *sendWindow) sentAtOf(acks *packet.Acks) Tick {
-	if acks.Got == 0 || int(w.next-1-acks.Last) >= len(w.packets) || w.at(acks.Last).state == unsent {
+	if acks.Got == 0 || int(w.next-1-acks.Last) >= max(w.span(), min(len(w.packets), packet.AckWindow)) || w.at(acks.Last).state == unsent {
 		return wire.Never
 	}
 	return w.at(acks.Last).sentAt

@@ -219,7 +219,7 @@ func (r *rounds) factsCrossed() {
 	r.factPackets++
 }
 
-func (r *rounds) onAcked(p *sentPacket, mark uint8) {
+func (r *rounds) onAcked(p *sentPacket, mark uint16) {
 	if p.finding {
 		r.reconciler.OnAcked(mark)
 		r.state = compared
@@ -227,7 +227,7 @@ func (r *rounds) onAcked(p *sentPacket, mark uint8) {
 	r.reservations.onSettled(p)
 }
 
-func (r *rounds) onLost(p *sentPacket, mark uint8) {
+func (r *rounds) onLost(p *sentPacket, mark uint16) {
 	if p.check && !p.hello {
 		r.checks.onLost(r.path)
 	}

@@ -5,6 +5,8 @@
 //
 //	greeting.go      Hellos: versions, and noticing that the peer has started afresh
 //	recovery.go      packets in flight: which arrived, which were lost, when to probe
+//	pacing.go        when the next packet may go; package bbr measures the path
+//	mtu.go           how large it may be
 //	rtt.go           the round trip, from which every timer follows
 //	acks.go          the peer's packets that are to be acknowledged
 //	clock.go         how long the peer's packets waited in queues
@@ -22,6 +24,7 @@
 package fast
 
 import (
+	"github.com/tines/tines/internal/bbr"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/session"
 	"github.com/tines/tines/wire"
@@ -63,6 +66,7 @@ type path struct {
 	*session.Peer
 	group *Group
 	rtt   rttStats
+	mtu   mtuSearch
 }
 
 // crowdDelay spaces out what every pair in range would otherwise say at once.
@@ -81,6 +85,7 @@ type Session struct {
 	path
 	greeting    greeting
 	window      sendWindow
+	pacer       pacer
 	acks        ackTracker
 	clock       clockOffset
 	rounds      rounds
@@ -101,6 +106,9 @@ func (g *Group) NewSession(peer *session.Peer) *Session {
 	s := new(Session) // a filled-in literal this large would cost TinyGo a second copy
 	s.Peer, s.group = peer, g
 	s.window.init(&s.rtt, g.sizes.Window)
+	if !g.sizes.Window.Fixed {
+		s.pacer.bbr = new(bbr.Controller)
+	}
 	s.control.init(&s.path)
 	s.facts.init(&s.path, &s.fragmenter)
 	s.fragmenter.init(&s.path, &s.facts)
@@ -130,6 +138,13 @@ func (s *Session) Open() {
 func (s *Session) start() {
 	s.stop()
 	s.rtt.reset(s.Profile.Rate, s.MTU)
+	s.mtu.reset(s.MTU)
+	s.pacer.reset(&s.group.sizes, s.Profile.Rate, s.MTU)
+	var longestWait Tick
+	if s.pacer.mode == pathPaced {
+		longestWait = maxProbeWait
+	}
+	s.window.reset(s.pacer.maxWindow, longestWait)
 	s.greeting.start()
 }
 
@@ -140,7 +155,6 @@ func (s *Session) Restart() {
 }
 
 func (s *Session) stop() {
-	s.window.reset()
 	s.rounds.reset()
 	s.facts.reset()
 	s.fragmenter.reset()
@@ -188,7 +202,7 @@ func (s *Session) advance() bool {
 }
 
 func (s *Session) nextTimer() Tick {
-	next := s.window.deadline()
+	next := min(s.window.deadline(), s.ahead(s.pacer.sendAt(s.window.span())))
 	if !s.Established() {
 		return next
 	}
@@ -227,7 +241,7 @@ func (s *Session) missing() { s.rounds.retry() }
 
 func (s *Session) status() session.Status {
 	return session.Status{
-		Queued: s.facts.queue.pending.Len(), Facts: uint64(s.rounds.checks.theirs.Count),
+		Queued: s.facts.queue.pending.Len(), Facts: uint64(s.rounds.checks.theirs.Count), UnansweredSince: s.window.unansweredSince(),
 		InSync: s.Established() && s.rounds.inSync() && !s.Mail.Owes() && s.facts.state != peerFull && !s.Ledger.Full(),
 	}
 }

@@ -79,7 +79,7 @@ func (it *Item) Read(r *wire.Reader) bool {
 	case KindFacts:
 		it.Facts = r.Take(r.Len())
 	case KindPiece:
-		it.Piece.read(r)
+		it.Piece.read(r, first)
 	case KindOffer:
 		it.Offer.read(r, first)
 	case KindReply:

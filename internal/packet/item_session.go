@@ -82,16 +82,19 @@ const PieceOverhead = 4
 type Piece struct {
 	// Number counts the sender's cut items.
 	Number, Index, Count uint8
-	Data                 []byte
+	// Final says that the sender will repeat no piece, so the packet counts as lost unless
+	// it completes the item.
+	Final bool
+	Data  []byte
 }
 
 // Append appends the item.
 func (p Piece) Append(b []byte) []byte {
-	return append(append(b, byte(KindPiece), p.Number, p.Index, p.Count), p.Data...)
+	return append(append(b, byte(KindPiece)|flag(p.Final, flagA), p.Number, p.Index, p.Count), p.Data...)
 }
 
-func (p *Piece) read(r *wire.Reader) {
-	*p = Piece{Number: r.Byte(), Index: r.Byte(), Count: r.Byte()}
+func (p *Piece) read(r *wire.Reader, flags byte) {
+	*p = Piece{Final: flags&flagA != 0, Number: r.Byte(), Index: r.Byte(), Count: r.Byte()}
 	p.Data = r.Take(r.Len())
 	r.Require(p.Index < p.Count && p.Count <= wire.MaxFragments)
 }

@@ -51,7 +51,7 @@ type job struct {
 	sum   uint32 // the peer's, for compare
 	task  task
 	// mark is that of the packet that carries it, or 0.
-	mark uint8
+	mark uint16
 }
 
 // Reconciler finds the difference with one peer. It keeps a list of jobs: what is still to be said.
@@ -173,7 +173,7 @@ func (j *job) absorb(other *job) bool {
 }
 
 // OnAcked finishes the jobs that a packet carried.
-func (c *Reconciler) OnAcked(mark uint8) {
+func (c *Reconciler) OnAcked(mark uint16) {
 	for i := range c.jobs {
 		if c.jobs[i].mark == mark {
 			c.jobs[i].task = done
@@ -183,7 +183,7 @@ func (c *Reconciler) OnAcked(mark uint8) {
 }
 
 // OnLost has the jobs that a packet carried said again.
-func (c *Reconciler) OnLost(mark uint8) {
+func (c *Reconciler) OnLost(mark uint16) {
 	for i := range c.jobs {
 		if c.jobs[i].mark == mark {
 			c.jobs[i].mark = 0

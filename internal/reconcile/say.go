@@ -19,7 +19,7 @@ const (
 // Turn is one packet's chance to carry jobs.
 type Turn struct {
 	// Mark names the packet to OnAcked and OnLost, and is not 0.
-	Mark uint8
+	Mark uint16
 	// Limit is the length that the packet may reach.
 	Limit int
 	// Announce allows news of relayed facts, and History the comparing of history,

@@ -19,6 +19,9 @@ type Env struct {
 	// Counter varies salts and nonces.
 	Counter uint32
 
+	// MustAck is a peer that is owed an ack before any more frames are taken, or nil.
+	MustAck *Peer
+
 	// Buffer and Cost are for the frame that is being composed.
 	Buffer []byte
 	Cost   Cost

@@ -47,6 +47,7 @@ type Status struct {
 	Classic, InSync bool
 	Queued          int
 	Facts           uint64
+	UnansweredSince Tick
 }
 
 // Sizes bounds the tables that a session keeps for its peer.
@@ -54,6 +55,6 @@ type Sizes struct {
 	// Entries, Sources and Messages are those of the ledger.
 	Entries, Sources, Messages table.Size
 	Queue, Jobs, Control       table.Size
-	// Window is the packets in flight: a power of two, at most 64.
-	Window int
+	// Window is the packets in flight, a power of two.
+	Window table.Size
 }
