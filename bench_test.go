@@ -56,3 +56,32 @@ func BenchmarkNode(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBusyPeers times one peer's catch-up while others, whose link is busy, lack the same facts.
+func BenchmarkBusyPeers(b *testing.B) {
+	disk := tines.NewMemStore()
+	filled(b, 20, disk)
+	for _, busy := range []byte{0, 30} {
+		b.Run(fmt.Sprint(busy), func(b *testing.B) {
+			full, _ := newPacedRobot(b, 1, tines.Config{Store: disk})
+			full.link.mtu, full.now = 1400, benchFacts
+			for id := 3; id < int(3+busy); id++ {
+				other := newRobot(b, byte(id), tines.Config{})
+				join(full, other)
+				for range 2 { // until it has asked for everything
+					relay(full, other)
+					relay(other, full)
+				}
+				full.link.refuse[tines.Addr(id)] = tines.ErrBusy
+				full.talk()
+				equal(b, full.AppendPeers(nil)[id-3].Queued >= benchFacts/2, true)
+			}
+			for b.Loop() {
+				empty := newRobot(b, 2, tines.Config{})
+				meet(full, empty)
+				equal(b, empty.Len(), benchFacts)
+			}
+			perFact(b)
+		})
+	}
+}

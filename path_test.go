@@ -2,8 +2,6 @@ package tines_test
 
 import (
 	"cmp"
-	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,127 +9,99 @@ import (
 	"github.com/tines/tines/internal/must"
 )
 
-// route is one direction of an IP path: a token bucket with a queue before it, as `tc tbf`
-// makes, and then a delay.
-type route struct {
-	// rate is in bytes a second. burst, queue and mtu count IP packets' bytes.
-	rate, burst, queue, mtu int
-	delay                   time.Duration
-	loss                    float64
-}
+const (
+	megabit = 125_000
+	ms      = time.Millisecond
+)
 
-// ipOverhead is what IP, UDP and encryption add to a frame.
-const ipOverhead = 28 + 4
-
-type datagram struct {
-	at       time.Duration
-	from, to byte
-	frame    []byte
-}
-
-// network joins robots through one bottleneck towards the first of them, on a virtual clock.
-type network struct {
-	route
-	t      testing.TB
-	robots []*robot
-	rng    *rand.Rand
-	now    time.Duration
-	// emptyAt is when the queue would be empty, were there no tokens saved up.
-	emptyAt time.Duration
-	flying  []datagram
-	// sent and dropped count the packets that came to the bottleneck.
-	sent, dropped int
-}
-
-func newNetwork(t testing.TB, r route, senders int) *network {
-	n := &network{route: r, t: t, rng: rand.New(rand.NewPCG(1, 2)), emptyAt: -time.Hour}
-	for id := range byte(senders + 1) {
-		robot := newRobot(t, id+1, tines.Config{Priorities: []tines.Priority{{Prefix: []byte("alarm"), Level: 1}}})
-		robot.link.mtu = 1396
-		n.robots = append(n.robots, robot)
-	}
-	return n
-}
-
-// backlog has each sender write about so many bytes, and meet the first robot.
-func (n *network) backlog(bytes, payload int) (facts int) {
-	for _, r := range n.robots[1:] {
-		for range bytes / payload {
-			must.Get(r.Observe(r.now, []byte("pose"), make([]byte, payload)))
-			facts++
-		}
-		join(n.robots[0], r)
-	}
-	return facts
-}
-
-func (n *network) timeFor(bytes int) time.Duration {
-	return time.Duration(bytes) * time.Second / time.Duration(n.rate)
-}
-
-func (n *network) send(d datagram) {
-	size := len(d.frame) + ipOverhead
-	d.at = n.now
-	if d.to == 1 {
-		n.sent++
-		passes := max(n.emptyAt, n.now-n.timeFor(n.burst)) + n.timeFor(size)
-		if passes-n.now > n.timeFor(n.queue) {
-			n.dropped++
-			return
-		}
-		n.emptyAt, d.at = passes, max(passes, n.now)
-	}
-	if size <= cmp.Or(n.mtu, 1500) && n.rng.Float64() >= n.loss {
-		d.at += n.delay
-		i, _ := slices.BinarySearchFunc(n.flying, d.at+1, func(other datagram, at time.Duration) int { return cmp.Compare(other.at, at) })
-		n.flying = slices.Insert(n.flying, i, d)
+// These paths run on a virtual clock. transport/links has the same between real services.
+func TestABacklogIsPacedToThePath(t *testing.T) {
+	for name, c := range map[string]struct {
+		route
+		senders             int
+		leastUsed, mostLost float64
+	}{
+		"a short queue":              {route{rate: megabit, queue: 20_000}, 1, 0.85, 0.05},
+		"a short queue, far away":    {route{rate: megabit, queue: 20_000, delay: 100 * ms}, 1, 0.85, 0.05},
+		"a short queue, shared by 6": {route{rate: megabit, queue: 20_000, delay: 5 * ms}, 6, 0.8, 0.1},
+		"a long, fast path":          {route{rate: 20 * megabit, queue: 500_000, delay: 100 * ms}, 1, 0.8, 0.05},
+		"random loss":                {route{rate: 5 * megabit, queue: 100_000, delay: 2 * ms, loss: 0.1}, 1, 0.6, 0.05},
+		"random loss, far away":      {route{rate: megabit, queue: 100_000, delay: 100 * ms, loss: 0.1}, 1, 0.6, 0.05},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.burst = 3000
+			if used, lost := newNetwork(t, c.route, c.senders).use(10*c.rate/c.senders, 200); used < c.leastUsed || lost > c.mostLost {
+				t.Errorf("payloads took %.0f%% of the link, and its queue dropped %.1f%% of the packets", 100*used, 100*lost)
+			}
+		})
 	}
 }
 
-// until runs the network until done, and returns how long that took.
-func (n *network) until(done func() bool) time.Duration {
-	n.t.Helper()
-	start := n.now
-	for ; !done(); n.now += time.Millisecond / 4 {
-		if n.now > start+5*time.Minute {
-			n.t.Fatalf("stuck, with %d facts across", n.robots[0].Len())
+func TestPacingFollowsAPathThatChanges(t *testing.T) {
+	n := newNetwork(t, route{rate: megabit, burst: 3000, queue: 50_000, delay: 20 * ms}, 1)
+	n.backlog(40*megabit, 200)
+	for _, rate := range []int{4 * megabit, megabit / 2, 0, megabit} {
+		n.rate, n.loss = cmp.Or(rate, n.rate), 0
+		if rate == 0 {
+			n.loss = 1
 		}
-		for ; len(n.flying) > 0 && n.flying[0].at <= n.now; n.flying = n.flying[1:] {
-			n.robots[n.flying[0].to-1].event(tines.LinkFrame, n.flying[0].from, n.flying[0].frame)
+		n.wait(4 * time.Second)
+		before := n.robots[0].Len()
+		n.wait(time.Second)
+		if got := 200 * (n.robots[0].Len() - before); got < rate*3/4 {
+			t.Errorf("%d bytes a second of %d", got, rate)
 		}
-		for _, r := range n.robots {
-			r.now = tines.Tick(n.now.Milliseconds())
-			for _, e := range r.talk() {
-				n.send(datagram{from: r.ID()[0], to: byte(e.Addr), frame: e.Frame})
+	}
+}
+
+func TestAnAlarmIsNotHeldUpByADeepQueue(t *testing.T) {
+	for _, roundTrip := range []time.Duration{0, 200 * ms, 600 * ms} {
+		n := newNetwork(t, route{rate: megabit, burst: 3000, queue: 4 << 20, delay: roundTrip / 2}, 1)
+		if took := n.slowestAlarm(15 * megabit); took > roundTrip+200*ms {
+			t.Errorf("an alarm took %v, on a round trip of %v", took, roundTrip)
+		}
+	}
+}
+
+func TestAnyPathMTUIsFound(t *testing.T) {
+	for _, mtu := range []int{576, 1000, 1280, 1420} {
+		for _, payload := range []int{64, 1024} {
+			for _, narrowsAt := range []int{0, 100_000} {
+				n := newNetwork(t, route{rate: 10 * megabit, burst: 3000, queue: 100_000, delay: 25 * ms}, 1)
+				facts := n.backlog(400_000, payload)
+				n.untilHeld(narrowsAt / payload)
+				n.mtu = mtu
+				if took := n.untilHeld(facts); took > 10*time.Second {
+					t.Errorf("%v for payloads of %d at an MTU of %d", took, payload, mtu)
+				}
 			}
 		}
 	}
-	return n.now - start
 }
 
-func (n *network) untilHeld(facts int) time.Duration {
-	n.t.Helper()
-	return n.until(func() bool { return n.robots[0].Len() >= facts })
-}
-
-// use sends a backlog. It returns the share of the link that carried payloads, from the
-// first fact on, and the share of packets that the queue dropped.
-func (n *network) use(bytes, payload int) (used, dropped float64) {
-	facts := n.backlog(bytes, payload)
-	n.untilHeld(1)
-	took := n.untilHeld(facts)
-	return n.timeFor(facts*payload).Seconds() / took.Seconds(), float64(n.dropped) / float64(n.sent)
-}
-
-// slowestAlarm writes alarms all through a backlog, and returns the longest that one took.
-func (n *network) slowestAlarm(bytes int) (slowest time.Duration) {
-	facts, writer := n.backlog(bytes, 200), n.robots[1]
-	n.untilHeld(1)
-	for n.robots[0].Len() < facts {
-		id := writer.observe("alarm", "gas")
-		slowest = max(slowest, n.until(func() bool { return n.robots[0].Has(id) }))
-		next := n.now + 37*time.Millisecond
-		n.until(func() bool { return n.now >= next })
+func TestALargeOrderCrossesANarrowLossyPath(t *testing.T) {
+	n := newNetwork(t, route{rate: megabit, burst: 3000, queue: 20_000, delay: 10 * ms, mtu: 576, loss: 0.1}, 1)
+	base, sender := n.robots[0], n.robots[1]
+	order := must.Get(sender.ObserveTo(0, base.ID(), time.Hour, []byte("task"), make([]byte, tines.MaxPayload)))
+	n.backlog(0, 1)
+	if took := n.until(func() bool { return sender.state(order) == tines.MailDelivered }); took > 10*time.Second {
+		t.Errorf("it took %v", took)
 	}
-	return slowest
+	n.untilHeld(base.Len() + n.backlog(50_000, 1024))
+}
+
+func TestAPeerThatStopsAnsweringIsShown(t *testing.T) {
+	n := newNetwork(t, route{rate: megabit, burst: 3000, queue: 20_000}, 1)
+	sender := n.robots[1]
+	since := func() tines.Tick { return sender.AppendPeers(nil)[0].UnansweredSince }
+	n.untilHeld(n.backlog(1000, 100))
+	n.wait(time.Second)
+	equal(t, since(), tines.Never)
+	n.loss = 1
+	cutAt, id := sender.now, sender.observe("door", "open")
+	n.wait(time.Minute)
+	equal(t, since()-cutAt < 1000, true)
+	n.loss = 0
+	equal(t, n.until(func() bool { return n.robots[0].Has(id) }) < 5*time.Second, true)
+	equal(t, since(), tines.Never)
 }

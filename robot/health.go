@@ -16,6 +16,8 @@ const (
 	// A fault that leaves no lasting state is reported for this long after it was last seen.
 	faultMemory = 60_000 // ticks
 	forkMemory  = 10 * 60_000
+	// unansweredFor is long enough for a link to notice that a peer has simply left.
+	unansweredFor = 20_000
 )
 
 // health is the evidence from which problems are named.
@@ -156,6 +158,13 @@ func (r *Robot) peerProblems(now tines.Tick) (all []client.Problem) {
 		default:
 			all = append(all, problem("new_peer", "upgrade this robot; it loses nothing meanwhile",
 				"%s runs a release of tines that is too new to exchange facts with this one", r.roster.nameOf(m.peer)))
+		}
+	}
+	r.notePeers()
+	for _, p := range r.roster.peers {
+		if p.Known && now >= min(p.UnansweredSince, now)+unansweredFor {
+			all = append(all, problem("no_answer", "check that its service is running and not stopped, and that frames can cross both ways: look at its `tines status`, its firewall and its antenna",
+				"%s is in range, but has acknowledged nothing for %d s", r.roster.nameOf(p.ID), (now-p.UnansweredSince)/1000))
 		}
 	}
 	if r.health.untrusted.within(now, faultMemory) {
