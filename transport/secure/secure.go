@@ -1,7 +1,7 @@
 // Package secure closes a link to everyone who lacks the fleet key.
 //
 // It runs Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s over any other link, and shows
-// the node only peers that have proved the key. docs/links.md has the format.
+// the node only peers that have proved the key. docs/link-formats.md has the format.
 package secure
 
 import (

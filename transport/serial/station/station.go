@@ -2,7 +2,7 @@
 // shared and half duplex: addresses, checksums, beacons, turns and duty cycle.
 //
 // It does no I/O and allocates nothing after New, so the service, the simulator
-// and firmware all run the same one. docs/links.md has the format.
+// and firmware all run the same one. docs/link-formats.md has the format.
 package station
 
 import (
