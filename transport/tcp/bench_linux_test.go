@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/internal/daemontest"
+	"github.com/tines/tines/transport/links"
+	"github.com/tines/tines/transport/tcp"
 )
 
 // These run real services, and are meant for -benchtime 1x.
@@ -65,20 +68,33 @@ func BenchmarkCatchUp(b *testing.B) {
 	}
 }
 
-// BenchmarkIdle counts whole IP packets, both ways, at the router.
+// BenchmarkIdle counts whole IP packets, both ways, at the router. Each robot reports
+// hourly, so in a large fleet a small fact comes by every few seconds.
 func BenchmarkIdle(b *testing.B) {
-	const span = 4 * time.Minute
-	n := newInternet(b)
-	office := n.startOffice(n.office)
-	n.startSite(1, n.office.IPv4.String())
-	n.startSite(2, n.office.IPv6.String())
-	office.AwaitPeers(0, 2)
-	time.Sleep(30 * time.Second)
-	n.NFT("table inet meter {\nchain all {\ntype filter hook forward priority -1\nmeta nfproto ipv4 counter\nmeta nfproto ipv6 counter\n}\n}")
-	time.Sleep(span)
-	counts := n.Run("nft", "list", "table", "inet", "meter")
-	for _, family := range []string{"ipv4", "ipv6"} {
-		b.ReportMetric(number(family+` counter packets \d+ bytes (\d+)`, counts)/1e6*float64(24*time.Hour/span), family+"-MB/day")
+	const span = 3 * time.Minute
+	for _, robots := range []int{0, 200} {
+		b.Run(fmt.Sprint(robots, "_other_robots"), func(b *testing.B) {
+			n := newInternet(b)
+			office := n.startOffice(n.office)
+			n.startSite(1, n.office.IPv4.String())
+			n.startSite(2, n.office.IPv6.String())
+			var others *daemontest.Daemon
+			n.office.Do(func() { others = n.fleet.Start(3, links.Config{TCP: &tcp.Config{Peers: []string{"127.0.0.1"}}}) })
+			office.AwaitPeers(0, 3)
+			time.Sleep(20 * time.Second)
+
+			n.NFT("table inet tally {\nchain both {\ntype filter hook forward priority -1\nmeta nfproto ipv4 counter\nmeta nfproto ipv6 counter\n}\n}")
+			end := time.Now().Add(span)
+			for range robots * int(span) / int(time.Hour) {
+				others.Tell("report", 100)
+				time.Sleep(time.Hour / time.Duration(robots))
+			}
+			time.Sleep(time.Until(end))
+			counts := n.Run("nft", "list", "table", "inet", "tally")
+			for _, family := range []string{"ipv4", "ipv6"} {
+				b.ReportMetric(number(family+` counter packets \d+ bytes (\d+)`, counts)/1e6*float64(24*time.Hour/span), family+"-MB/day")
+			}
+		})
 	}
 }
 
@@ -123,12 +139,15 @@ func BenchmarkManySites(b *testing.B) {
 	for _, site := range sites {
 		seconds(b, func() bool { return stored(b, site) > 100*count })
 	}
+	time.Sleep(10 * time.Second) // for the sites to write it all to disk
 	payload := sites[0].Tell("alarm", 16)
 	start = time.Now()
 	report("site-to-all-s", func() bool {
 		sites = slices.DeleteFunc(sites, func(site *daemontest.Daemon) bool { return site.Believes("alarm", payload) })
 		return len(sites) == 0
 	})
+	times := strings.Fields(string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", office.Process.Pid)))))
+	b.ReportMetric(float64(must.Get(strconv.Atoi(times[13]))+must.Get(strconv.Atoi(times[14])))/100, "office-cpu-s")
 	memory := must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", office.Process.Pid)))
 	b.ReportMetric(number(`VmHWM:\s*(\d+)`, string(memory))/1000, "office-peak-MB")
 }
