@@ -33,7 +33,7 @@ func (n *Node) BeginSync(now Tick) SyncMark { return SyncMark(n.ledger.Watermark
 
 // EndSync lets what waited go at the next Poll.
 func (n *Node) EndSync(mark SyncMark) {
-	if n.ledger.Watermark.EndSync(ledger.Mark(mark)) {
+	if n.ledger.Watermark.EndSync(ledger.Change(mark)) {
 		n.exchange.Synced()
 	}
 }

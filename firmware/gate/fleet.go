@@ -223,6 +223,8 @@ func (r *radio) MTU(tines.Addr) int { return mtu }
 // TinyGo can remove allocations that a larger program would make.
 type narrowRadio struct{ *radio }
 
+func (r narrowRadio) Ready(to tines.Addr) bool { return r.fleet.robots[to].radio.count < 2 }
+
 func (narrowRadio) Profile(tines.Addr) transport.Profile {
 	return transport.Profile{Rate: 2000, Quiet: true, Filter: transport.Filter{Prefixes: narrowTopics, MaxPayload: 512, LatestOnly: true}}
 }

@@ -12,7 +12,7 @@ type ackQueue struct {
 	limit int
 	// hasMail says that one is of mail, so the changes up to after must be durable first.
 	hasMail bool
-	after   ledger.Mark
+	after   ledger.Change
 }
 
 func newAckQueue(facts table.Size) ackQueue {

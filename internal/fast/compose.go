@@ -17,9 +17,9 @@ type builder struct {
 	bytes        []byte
 	start, limit int
 	cost         *session.Cost
-	// sent is what to remember of the packet, and mark tags what the mechanisms put in it.
-	sent sentPacket
-	mark uint16
+	// sent is what to remember of the packet, and packetID tags what the mechanisms put in it.
+	sent     sentPacket
+	packetID uint16
 
 	ping bool
 	// stamped says that it needs a stamp, as it does if it holds an age.
@@ -114,7 +114,7 @@ func (s *Session) compose() []byte {
 	// A debit must be on disk before the copies leave. One sync covers the packet. If that
 	// fails, its messages wait for their retry, and the rest goes in the next.
 	if out.hasMessage && !s.Ledger.Watermark.SyncMail(s.Now) {
-		s.onLost(&out.sent, out.mark)
+		s.onLost(&out.sent, out.packetID)
 		s.Wake = 0
 		return nil
 	}
@@ -129,7 +129,7 @@ func (s *Session) compose() []byte {
 // begin starts an empty packet, and reports whether its ack is one that has gone before.
 func (s *Session) begin() (out *builder, repeatsAck bool) {
 	out = &s.group.out
-	*out = builder{limit: s.mtu.limit(s.Now), cost: &s.Cost, mark: markOf(s.window.next), stamped: s.clock.stampDue}
+	*out = builder{limit: s.mtu.limit(s.Now), cost: &s.Cost, packetID: packetIDOf(s.window.next), stamped: s.clock.stampDue}
 	// A probe must arrive even if large packets no longer do.
 	if s.window.probeDue {
 		out.limit = min(out.limit, baseMTU)

@@ -18,11 +18,11 @@ type controlItem struct {
 	// as it is sent, so that its age is current.
 	about index.Ref
 	// after is the change to mail that must be durable first, or 0.
-	after ledger.Mark
+	after ledger.Change
 	bytes [14]byte
 	len   uint8
-	// mark is that of the packet that carries it, or 0.
-	mark uint16
+	// packetID is that of the packet that carries it, or 0.
+	packetID uint16
 }
 
 func (c *controlQueue) init(p *path) {
@@ -31,7 +31,7 @@ func (c *controlQueue) init(p *path) {
 
 func (c *controlQueue) reset() { c.items = c.items[:0] }
 
-func (c *controlQueue) add(encoded []byte, after ledger.Mark) {
+func (c *controlQueue) add(encoded []byte, after ledger.Change) {
 	item := controlItem{after: after}
 	item.len = uint8(copy(item.bytes[:], encoded))
 	c.push(item)
@@ -50,7 +50,7 @@ func (c *controlQueue) push(item controlItem) {
 
 // due reports whether an item may go. Waiting for the disk here lets facts go on meanwhile.
 func (c *controlQueue) due(item *controlItem) bool {
-	return item.mark == 0 && (item.after == 0 || c.Ledger.Watermark.Durable(item.after))
+	return item.packetID == 0 && (item.after == 0 || c.Ledger.Watermark.Durable(item.after))
 }
 
 func (c *controlQueue) hasData() bool {
@@ -78,7 +78,7 @@ func (c *controlQueue) append(out *builder) {
 			return
 		}
 		out.grow(append(out.bytes, encoded...), &out.cost.Mail)
-		item.mark, out.sent.control = out.mark, true
+		item.packetID, out.sent.control = out.packetID, true
 		out.stamped = out.stamped || item.about.Slot != 0
 	}
 }
@@ -95,20 +95,20 @@ func (c *controlQueue) encode(item *controlItem) []byte {
 	return answer.Append(c.group.scratch[:0])
 }
 
-func (c *controlQueue) onAcked(mark uint16) {
+func (c *controlQueue) onAcked(packetID uint16) {
 	kept := c.items[:0]
 	for _, item := range c.items {
-		if item.mark != mark {
+		if item.packetID != packetID {
 			kept = append(kept, item)
 		}
 	}
 	c.items = kept
 }
 
-func (c *controlQueue) onLost(mark uint16) {
+func (c *controlQueue) onLost(packetID uint16) {
 	for i := range c.items {
-		if c.items[i].mark == mark {
-			c.items[i].mark = 0
+		if c.items[i].packetID == packetID {
+			c.items[i].packetID = 0
 		}
 	}
 }

@@ -14,11 +14,11 @@ func TestAControlItemIsKeptUntilItIsAcked(t *testing.T) {
 	c.addAnswer(s.write(fact("door", 1)), 2)
 	first := s.fillWith(c.append)
 	equal(t, c.hasData(), false)
-	c.onLost(first.mark)
+	c.onLost(first.packetID)
 	s.Now += 5000
 	again := s.fillWith(c.append)
 	equal(t, again.items[0].Answer.AgeMS, 5000)
-	c.onAcked(again.mark)
+	c.onAcked(again.packetID)
 	equal(t, len(c.items), 0)
 }
 

@@ -44,6 +44,6 @@ func TestOnAWidePathAFactWithALostPieceIsSentAgainWhole(t *testing.T) {
 	last := pieces[len(pieces)-1]
 	r.add(&s.Joiner, last.items[0].Piece)
 	equal(t, r.incomplete(&last.items[0]), true)
-	s.onLost(&last.sentPacket, last.mark)
+	s.onLost(&last.sentPacket, last.packetID)
 	equal(t, s.facts.hasData(), true)
 }

@@ -72,8 +72,8 @@ func fact(topic string, size int) wire.Observation {
 // filled is a packet that one mechanism has filled.
 type filled struct {
 	sentPacket
-	mark  uint16
-	items []packet.Item
+	packetID uint16
+	items    []packet.Item
 }
 
 func (s *Session) fillWith(mechanism func(*builder)) *filled {
@@ -81,7 +81,7 @@ func (s *Session) fillWith(mechanism func(*builder)) *filled {
 	mechanism(out)
 	s.window.next++
 	s.window.oldest++
-	f := &filled{sentPacket: out.sent, mark: out.mark}
+	f := &filled{sentPacket: out.sent, packetID: out.packetID}
 	f.state = acked
 	var item packet.Item
 	for r := wire.NewReader(slices.Clone(out.items())); item.Read(&r); {

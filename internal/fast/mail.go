@@ -142,7 +142,7 @@ func (m *mailSender) hear(it *packet.Item, waited delay) {
 
 // reply queues a verdict. What it says must be true after a power cut.
 func (m *mailSender) reply(prefix uint64, verdict packet.Verdict) {
-	var after ledger.Mark
+	var after ledger.Change
 	if verdict != packet.Want {
 		after = m.Ledger.Watermark.Changed()
 	}

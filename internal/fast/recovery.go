@@ -40,8 +40,8 @@ type sentPacket struct {
 	hello, check, finding, control, echo, reserves, shortNames, mtuProbe bool
 }
 
-// markOf returns the tag of whatever goes in a packet. It is never 0.
-func markOf(number uint16) uint16 { return number | 1<<15 }
+// packetIDOf returns the tag of whatever goes in a packet. It is never 0.
+func packetIDOf(number uint16) uint16 { return number | 1<<15 }
 
 // sendWindow is the packets on their way to the peer. It detects losses as QUIC does
 // (RFC 9002): by later packets that are acked, and by a probe after silence.

@@ -192,7 +192,7 @@ func (r *rounds) hasData() bool {
 
 func (r *rounds) append(out *builder) {
 	turn, before := r.turn(), len(out.bytes)
-	turn.Mark, turn.Limit, turn.Scratch = out.mark, out.limit, r.group.scratch[:]
+	turn.PacketID, turn.Limit, turn.Scratch = out.packetID, out.limit, r.group.scratch[:]
 	out.grow(r.reconciler.Append(out.bytes, &turn), &out.cost.Find)
 	out.sent.finding, out.history = len(out.bytes) > before, turn.History
 	out.crowded = out.crowded || turn.Crowded
@@ -219,20 +219,20 @@ func (r *rounds) factsCrossed() {
 	r.factPackets++
 }
 
-func (r *rounds) onAcked(p *sentPacket, mark uint16) {
+func (r *rounds) onAcked(p *sentPacket, packetID uint16) {
 	if p.finding {
-		r.reconciler.OnAcked(mark)
+		r.reconciler.OnAcked(packetID)
 		r.state = compared
 	}
 	r.reservations.onSettled(p)
 }
 
-func (r *rounds) onLost(p *sentPacket, mark uint16) {
+func (r *rounds) onLost(p *sentPacket, packetID uint16) {
 	if p.check && !p.hello {
 		r.checks.onLost(r.path)
 	}
 	if p.finding {
-		r.reconciler.OnLost(mark)
+		r.reconciler.OnLost(packetID)
 	}
 	r.reservations.onSettled(p)
 }

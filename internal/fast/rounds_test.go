@@ -23,11 +23,11 @@ func TestALostSurveyIsSentAgain(t *testing.T) {
 	first := s.fillWith(r.append)
 	equal(t, first.items[0].Kind, packet.KindTops)
 	equal(t, r.hasData(), false)
-	r.onLost(&first.sentPacket, first.mark)
+	r.onLost(&first.sentPacket, first.packetID)
 	again := s.fillWith(r.append)
 	equal(t, again.items[0].Kind, packet.KindTops)
 	equal(t, r.state, uncompared)
-	r.onAcked(&again.sentPacket, again.mark)
+	r.onAcked(&again.sentPacket, again.packetID)
 	equal(t, r.state, compared)
 	equal(t, r.idle(), true)
 }

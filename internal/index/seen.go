@@ -7,7 +7,7 @@ import (
 )
 
 // run is consecutive positions that the node has seen. One whose facts were all
-// trimmed is a ghost: it keeps them from being invited back.
+// trimmed stays, to keep them from being fetched again.
 type run struct {
 	packet.Range
 	held  uint32

@@ -6,7 +6,7 @@
 //	Index      finds entries, and cannot change them
 //	Ages       says how old an entry is, and how sure that is (age.go, dispute.go)
 //	Mail       keeps messages, judges their lifetimes, and writes receipts (mailbox.go,
-//	           lifecycle.go, inbox.go, notice.go)
+//	           lifetime.go, inbox.go, notice.go)
 //	Watermark  says which changes to mail are on disk (watermark.go)
 //
 // # States

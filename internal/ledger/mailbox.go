@@ -22,8 +22,8 @@ type Message struct {
 	Lent bool
 	// Thread is the same for the orders of one sender to one recipient, and 0 for a notice.
 	Thread uint32
-	// Changed is the mark of its last change.
-	Changed Mark
+	// Changed is its last change.
+	Changed Change
 
 	// hidden says that it has been held back in this run.
 	hidden        bool

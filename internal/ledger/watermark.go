@@ -2,29 +2,29 @@ package ledger
 
 import "github.com/tines/tines/wire"
 
-// Mark counts the changes to mail. A peer may hear of a change only once it is durable.
-type Mark uint32
+// Change numbers the changes to mail. A peer may hear of a change only once it is durable.
+type Change uint32
 
 // Watermark is how many of those changes are.
 type Watermark struct {
 	ledger          *Ledger
-	changed, synced Mark
+	changed, synced Change
 	// wanted says that something waits for the host's next sync.
 	wanted bool
 }
 
-// Changed returns the mark of the last change.
-func (w *Watermark) Changed() Mark { return w.changed }
+// Changed returns the last change.
+func (w *Watermark) Changed() Change { return w.changed }
 
 func (w *Watermark) advance(message *Message) {
 	w.changed++
 	message.Changed = w.changed
 }
 
-// Durable reports whether the changes up to a mark are, or can be made so at once by
+// Durable reports whether the changes up to one are, or can be made so at once by
 // SyncMail. If not, it asks the host for a sync.
-func (w *Watermark) Durable(mark Mark) bool {
-	if !w.ledger.cfg.HostSyncs || mark-w.synced-1 >= w.changed-w.synced {
+func (w *Watermark) Durable(upTo Change) bool {
+	if !w.ledger.cfg.HostSyncs || upTo-w.synced-1 >= w.changed-w.synced {
 		return true
 	}
 	w.wanted = true
@@ -50,16 +50,16 @@ func (w *Watermark) Sync(now wire.Tick) bool {
 func (w *Watermark) SyncWanted() bool { return w.wanted }
 
 // BeginSync comes before a sync by the host, and returns what to give EndSync if that succeeds.
-func (w *Watermark) BeginSync(now wire.Tick) Mark {
+func (w *Watermark) BeginSync(now wire.Tick) Change {
 	w.ledger.saveEras(now)
 	w.wanted = false
 	return w.changed
 }
 
 // EndSync reports whether it let anything go on.
-func (w *Watermark) EndSync(mark Mark) bool {
-	moved := mark != w.synced
-	w.synced = mark
+func (w *Watermark) EndSync(upTo Change) bool {
+	moved := upTo != w.synced
+	w.synced = upTo
 	w.wanted = w.wanted && w.synced != w.changed
 	return moved
 }

@@ -50,8 +50,8 @@ type job struct {
 	tag   uint32
 	sum   uint32 // the peer's, for compare
 	task  task
-	// mark is that of the packet that carries it, or 0.
-	mark uint16
+	// packetID is that of the packet that carries it, or 0.
+	packetID uint16
 }
 
 // Reconciler finds the difference with one peer. It keeps a list of jobs: what is still to be said.
@@ -90,7 +90,7 @@ func (c *Reconciler) Finding() bool {
 // Announcing reports whether there is news of relayed facts to send.
 func (c *Reconciler) Announcing() bool {
 	for i := len(c.jobs) - 1; i >= 0; i-- {
-		if c.jobs[i].task == announceRuns && c.jobs[i].mark == 0 {
+		if c.jobs[i].task == announceRuns && c.jobs[i].packetID == 0 {
 			return true
 		}
 	}
@@ -140,7 +140,7 @@ func (c *Reconciler) add(j job) {
 	}
 	c.Overflowed = true
 	for i := len(c.jobs) - 1; i >= 0 && j.task < compare; i-- {
-		if c.jobs[i].task >= compare && c.jobs[i].mark == 0 {
+		if c.jobs[i].task >= compare && c.jobs[i].packetID == 0 {
 			c.jobs[i] = j
 			return
 		}
@@ -161,7 +161,7 @@ func (c *Reconciler) widen(j *job) bool {
 // were it split again, a round might never end.
 func (j *job) absorb(other *job) bool {
 	switch {
-	case j.mark != 0 || j.tag != other.tag:
+	case j.packetID != 0 || j.tag != other.tag:
 		return false
 	case j.task >= compare && other.task >= compare:
 		j.task = list
@@ -173,9 +173,9 @@ func (j *job) absorb(other *job) bool {
 }
 
 // OnAcked finishes the jobs that a packet carried.
-func (c *Reconciler) OnAcked(mark uint16) {
+func (c *Reconciler) OnAcked(packetID uint16) {
 	for i := range c.jobs {
-		if c.jobs[i].mark == mark {
+		if c.jobs[i].packetID == packetID {
 			c.jobs[i].task = done
 		}
 	}
@@ -183,10 +183,10 @@ func (c *Reconciler) OnAcked(mark uint16) {
 }
 
 // OnLost has the jobs that a packet carried said again.
-func (c *Reconciler) OnLost(mark uint16) {
+func (c *Reconciler) OnLost(packetID uint16) {
 	for i := range c.jobs {
-		if c.jobs[i].mark == mark {
-			c.jobs[i].mark = 0
+		if c.jobs[i].packetID == packetID {
+			c.jobs[i].packetID = 0
 		}
 	}
 }

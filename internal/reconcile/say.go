@@ -18,8 +18,8 @@ const (
 
 // Turn is one packet's chance to carry jobs.
 type Turn struct {
-	// Mark names the packet to OnAcked and OnLost, and is not 0.
-	Mark uint16
+	// PacketID names the packet to OnAcked and OnLost, and is not 0.
+	PacketID uint16
 	// Limit is the length that the packet may reach.
 	Limit int
 	// Announce allows news of relayed facts, and History the comparing of history,
@@ -34,7 +34,7 @@ type Turn struct {
 // HasData reports whether Append may add anything in this turn.
 func (c *Reconciler) HasData(t *Turn) bool {
 	for i := range c.jobs {
-		if j := &c.jobs[i]; j.mark == 0 && (j.task <= survey || j.task == announceRuns && t.Announce || j.task >= compare && t.History) {
+		if j := &c.jobs[i]; j.packetID == 0 && (j.task <= survey || j.task == announceRuns && t.Announce || j.task >= compare && t.History) {
 			return true
 		}
 	}
@@ -51,7 +51,7 @@ func (c *Reconciler) Append(b []byte, t *Turn) []byte {
 	}
 	for i := c.hottestSurvey(); i >= 0; i = c.hottestSurvey() {
 		b = c.say(b, i, t)
-		if c.jobs[i].mark == 0 {
+		if c.jobs[i].packetID == 0 {
 			break
 		}
 	}
@@ -67,7 +67,7 @@ func (c *Reconciler) Append(b []byte, t *Turn) []byte {
 func (c *Reconciler) hottestSurvey() int {
 	best, hottest := -1, index.Source{}
 	for i := range c.jobs {
-		if j := &c.jobs[i]; j.task == survey && j.mark == 0 {
+		if j := &c.jobs[i]; j.task == survey && j.packetID == 0 {
 			if best < 0 {
 				best, hottest.Priority, hottest.Newest = i, math.MinInt8, math.MinInt64
 			}
@@ -89,7 +89,7 @@ func (c *Reconciler) say(b []byte, i int, t *Turn) []byte {
 	if j.task == requestNewer || j.task == announceHead {
 		need = 17
 	}
-	if j.mark != 0 || j.task == done {
+	if j.packetID != 0 || j.task == done {
 		return b
 	}
 	if t.Limit-len(b) < need {
@@ -108,7 +108,7 @@ func (c *Reconciler) say(b []byte, i int, t *Turn) []byte {
 	}
 	rest := *j
 	t.Announced = t.Announced || j.task == announceRuns
-	j.mark = t.Mark
+	j.packetID = t.PacketID
 	if end < j.r.End {
 		j.r.End, rest.r.Lo = end, end
 		if len(c.jobs) < c.limit {
