@@ -14,7 +14,7 @@ func (s sizes) heap() int {
 	before := stats.TotalAlloc
 	_, err := tines.NewNode(tines.Config{
 		Store: tines.NewFixedStore(s.facts, 0), MaxTopics: s.topics, MaxObservers: s.observers, MaxMail: s.mail,
-		MaxPeers: s.peers, QueueLen: s.queue,
+		MaxPeers: s.peers, QueueLen: s.queue, Transport: narrowRadio{},
 	})
 	check(err)
 	runtime.ReadMemStats(&stats)

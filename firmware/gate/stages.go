@@ -96,7 +96,7 @@ func mail(f *fleet) {
 	fact, ok := c.NextMail(c.now, 0)
 	expect(ok && fact.ID == id && fact.Mail == tines.MailReady, "mail in the inbox")
 	f.meet(1, 0)
-	expect(f.get(0, id).Mail == tines.MailDelivered, "a receipt")
+	expect(f.get(0, id).Mail.String() == "delivered", "a receipt")
 
 	id = f.send(1, 0, order, 8)
 	f.meet(1, 0)
@@ -224,6 +224,7 @@ func garbage(f *fleet) {
 	}
 	f.step()
 	expect(a.Stats().Dropped > 1000 && a.drain(tines.Dropped) > 0, "garbage dropped")
+	expect(tines.Malformed.String() == "Malformed", "a name for the reason")
 }
 
 func fullStore(f *fleet) {
