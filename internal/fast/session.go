@@ -69,8 +69,16 @@ type path struct {
 	mtu   mtuSearch
 }
 
-// crowdDelay spaces out what every pair in range would otherwise say at once.
-func (p *path) crowdDelay() Tick { return 4 * p.rtt.framePace() * Tick(max(len(p.Peers)-2, 0)) }
+// crowdDelay spaces out what every pair in range would otherwise say at once. Where frames
+// are cheap it stays short, since the peers may be an office's sites, which hear only from it.
+func (p *path) crowdDelay() Tick {
+	const cheapFrame, longestIfCheap = 20, 200
+	delay := 4 * p.rtt.framePace() * Tick(max(len(p.Peers)-2, 0))
+	if p.MTU > baseMTU && p.rtt.framePace() <= cheapFrame {
+		return min(delay, longestIfCheap)
+	}
+	return delay
+}
 
 // ahead returns t, or Never if it has passed.
 func (p *path) ahead(t Tick) Tick {

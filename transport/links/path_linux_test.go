@@ -166,7 +166,10 @@ func BenchmarkPacing(b *testing.B) {
 				}
 				return p.base.Stored() >= p.rover.Stored()
 			})
-			var queue []struct{ Packets, Drops float64 }
+			var queue []struct {
+				Packets float64 `json:"packets"`
+				Drops   float64 `json:"drops"`
+			}
 			must.Do(json.Unmarshal([]byte(p.Run("tc", "-s", "-j", "qdisc", "show", "dev", p.atBase.Port)), &queue))
 			b.ReportMetric(100*float64(facts)*200*8/1e6/took/float64(c.mbit), "%payload")
 			b.ReportMetric(100*queue[0].Drops/(queue[0].Packets+queue[0].Drops), "%dropped")
