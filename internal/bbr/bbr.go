@@ -47,7 +47,7 @@ type Controller struct {
 	// ceiling keeps the window below what has overflowed a queue.
 	ceiling int64
 
-	minRTT, minRTTAt wire.Tick
+	rtt minRTTFilter
 	// The bandwidth has not passed fullRate by a quarter for flatRounds.
 	fullRate   int64
 	flatRounds uint8
@@ -62,7 +62,7 @@ type Controller struct {
 
 // Reset starts on a new path.
 func (c *Controller) Reset(mtu int) {
-	*c = Controller{mtu: int64(mtu), window: minWindow * int64(mtu), ceiling: noCeiling, minRTT: wire.Never}
+	*c = Controller{mtu: int64(mtu), window: minWindow * int64(mtu), ceiling: noCeiling}
 }
 
 // Restart forgets the bandwidth, after losses that said nothing of it.
@@ -118,13 +118,10 @@ func (c *Controller) OnLost(size int) {
 // OnAck follows the calls of OnArrived and OnLost for one ack.
 func (c *Controller) OnAck(now wire.Tick, last *Snapshot) {
 	rtt := now - min(last.sentAt, now)
-	first := c.minRTT == wire.Never
-	rttExpired := !first && now > c.minRTTAt+rttLifetime
-	if rtt <= c.minRTT || rttExpired {
-		c.minRTT, c.minRTTAt = rtt, now
-	}
+	first := c.rtt.samples == 0
+	rttExpired := c.rtt.sample(now, rtt)
 	before := c.meter.bandwidth()
-	arrived, ended := c.meter.onAck(now, last, c.minRTT)
+	arrived, ended := c.meter.onAck(now, last, c.rtt.least)
 	if ended != noRound {
 		c.endRound(now, ended, before)
 	}
@@ -135,7 +132,7 @@ func (c *Controller) OnAck(now wire.Tick, last *Snapshot) {
 		c.window += firstRate * int64(min(rtt, 1000)) / 1000
 		c.rate = startupGain * 10 * c.window / int64(max(rtt, 1))
 	}
-	c.setWindow(arrived)
+	c.setWindow(arrived, rtt)
 	c.setRate()
 	// A round trip too short for the clock has met no queue, and cannot be paced by that clock.
 	if rtt == 0 {
@@ -180,11 +177,11 @@ func (c *Controller) pipeFull() bool { return c.flatRounds >= 3 }
 func (c *Controller) product(ms wire.Tick) int64 { return c.meter.bandwidth() * int64(ms) / 1000 }
 
 func (c *Controller) move(now wire.Tick, rttExpired bool) {
-	drained := c.inFlight <= max(c.product(c.minRTT), 2*c.mtu)
+	drained := c.inFlight <= max(c.product(c.rtt.least), 2*c.mtu)
 	switch {
 	case c.state == probeRTT:
-		if now >= c.since+probeRTTFor+2*c.minRTT {
-			c.state, c.since, c.minRTTAt = startup, now, now
+		if now >= c.since+probeRTTFor+2*c.rtt.least {
+			c.state, c.since, c.rtt.leastAt = startup, now, now
 			if c.pipeFull() {
 				c.state = probeBandwidth
 			}
@@ -196,21 +193,25 @@ func (c *Controller) move(now wire.Tick, rttExpired bool) {
 		c.state = drain
 	case c.state == drain && drained:
 		c.state, c.phase, c.since = probeBandwidth, 2, now
-	case c.state == probeBandwidth && (now > c.since+c.minRTT || c.phase == 1 && drained):
+	case c.state == probeBandwidth && c.phase == 1 && !drained && now <= c.since+3*c.rtt.least:
+	case c.state == probeBandwidth && (now > c.since+c.rtt.least || c.phase == 1):
 		c.phase, c.since = (c.phase+1)%cyclePhases, now
 	}
 }
 
-func (c *Controller) setWindow(arrived int64) {
+func (c *Controller) setWindow(arrived int64, rtt wire.Tick) {
 	// Beyond what the path holds there is room for a queue. On a long path that is kept
 	// short enough for an urgent packet to arrive within a round trip and a little.
-	target := c.product(c.minRTT + min(c.minRTT, c.minRTT/2+100))
-	target = max(target, c.product(c.minRTT)+2*c.meter.bunch(), minWindow*c.mtu)
+	target := c.product(c.rtt.least + min(c.rtt.least, c.rtt.least/2+100))
+	target = max(target, c.product(c.rtt.least)+2*c.meter.bunch(), minWindow*c.mtu)
 	switch {
 	case c.state == probeRTT:
-		c.window = min(c.window, max(c.product(c.minRTT/2), 2*c.mtu))
+		c.window = min(c.window, max(c.product(c.rtt.least/2), 2*c.mtu))
 	case c.pipeFull():
 		c.window = min(c.window+arrived, target)
+	case rtt <= c.rtt.least+standingQueue:
+		// The bandwidth lags a round behind, which would keep the window from doubling.
+		c.window = max(c.window, min(c.window+arrived, target*5/4))
 	default:
 		c.window = max(c.window, min(c.window+arrived, target))
 	}
