@@ -96,7 +96,8 @@ func (m *meter) onAck(now wire.Tick, last *Snapshot, minRTT wire.Tick) (arrived 
 func (m *meter) endRound(now wire.Tick, latest peak, limited bool, minRTT wire.Tick) roundKind {
 	kind, queued := clearRound, m.leastRTT > minRTT+standingQueue
 	switch {
-	case m.lost >= 4 && 4*m.lost >= m.arrived+m.lost:
+	// A small round can lose a quarter by chance, so without a queue it takes more.
+	case 4*m.lost >= m.arrived+m.lost && (m.lost >= 8 || m.lost >= 4 && queued):
 		kind = lossyRound
 		clear(m.peaks[:])
 		m.peaks[m.round] = latest

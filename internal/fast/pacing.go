@@ -101,7 +101,7 @@ func (p *pacer) onSilence() {
 	}
 }
 
-// restart follows losses that were of the packets' size, and not of their number.
+// restart follows losses that were not congestion's doing.
 func (p *pacer) restart() {
 	if p.mode == pathPaced {
 		p.bbr.Restart()

@@ -177,6 +177,7 @@ func (s *Session) stop() {
 // establish follows the peer's first packet.
 func (s *Session) establish() {
 	s.greeting.state = established
+	s.pacer.restart() // Hellos may have been given up only because the path is long
 	s.facts.holdUntil = s.Now + 2*s.rtt.timeout()
 	s.rounds.establish()
 	s.Mail.Open(&s.ID)
