@@ -20,17 +20,6 @@ import (
 
 // These run real services, and are meant for -benchtime 1x.
 
-// seconds returns how long it takes until done says so.
-func seconds(b *testing.B, done func() bool) float64 {
-	start := time.Now()
-	for ; !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > 3*time.Minute {
-			b.Fatal("it never happened")
-		}
-	}
-	return time.Since(start).Seconds()
-}
-
 func number(pattern, text string) float64 {
 	return must.Get(strconv.ParseFloat(regexp.MustCompile(pattern).FindStringSubmatch(text)[1], 64))
 }
@@ -53,14 +42,14 @@ func BenchmarkCatchUp(b *testing.B) {
 				n.TC("qdisc add dev %s root tbf %s", n.office.Port, c.tbf)
 			}
 			site := n.startSite(1, n.office.IPv4.String())
-			backlog(b, site, c.facts/100, 100)
+			site.Backlog(c.facts/100, 100)
 			office := n.startOffice(n.office)
-			seconds(b, func() bool { return office.Link(0).Peers == 1 })
+			daemontest.Seconds(b, func() bool { return office.Link(0).Peers == 1 })
 
-			took := seconds(b, func() bool { return stored(b, office) > c.facts/2 })
+			took := daemontest.Seconds(b, func() bool { return office.Stored() > c.facts/2 })
 			payload := site.Tell("alarm", 16)
-			alarm := seconds(b, func() bool { return office.Believes("alarm", payload) })
-			took += alarm + seconds(b, func() bool { return stored(b, office) > c.facts })
+			alarm := daemontest.Seconds(b, func() bool { return office.Believes("alarm", payload) })
+			took += alarm + daemontest.Seconds(b, func() bool { return office.Stored() > c.facts })
 			b.ReportMetric(float64(c.facts)/took, "facts/s")
 			b.ReportMetric(float64(c.facts)*100*8/1e6/took, "payload-Mbit/s")
 			b.ReportMetric(1000*alarm, "alarm-ms")
@@ -106,11 +95,11 @@ func BenchmarkOutage(b *testing.B) {
 	for i := range 8 {
 		office.Mail(site)
 		n.NFT("insert rule inet firewall forward drop")
-		noticed = append(noticed, seconds(b, func() bool { return office.Link(0).Peers+site.Link(0).Peers == 0 }))
+		noticed = append(noticed, daemontest.Seconds(b, func() bool { return office.Link(0).Peers+site.Link(0).Peers == 0 }))
 		time.Sleep(time.Duration(8+i) * time.Second)
 		payload := site.Tell("door", 8)
 		n.firewall()
-		back = append(back, seconds(b, func() bool { return office.Believes("door", payload) }))
+		back = append(back, daemontest.Seconds(b, func() bool { return office.Believes("door", payload) }))
 	}
 	b.ReportMetric(slices.Max(noticed), "worst-notice-s")
 	b.ReportMetric(slices.Max(back), "worst-return-s")
@@ -123,11 +112,11 @@ func BenchmarkManySites(b *testing.B) {
 	var sites []*daemontest.Daemon
 	for i := range count {
 		sites = append(sites, n.startSite(byte(i+1), n.office.IPv4.String()))
-		backlog(b, sites[i], 1, 100)
+		sites[i].Backlog(1, 100)
 	}
 	office, start := n.startOffice(n.office), time.Now()
 	report := func(what string, done func() bool) {
-		seconds(b, done)
+		daemontest.Seconds(b, done)
 		b.ReportMetric(time.Since(start).Seconds(), what)
 	}
 	report("all-connected-s", func() bool { return office.Link(0).Peers == count })
@@ -137,7 +126,7 @@ func BenchmarkManySites(b *testing.B) {
 		return status.Stored > 100*count && !slices.ContainsFunc(status.Robots, func(r client.Robot) bool { return r.Peer == nil || !r.Peer.InSync })
 	})
 	for _, site := range sites {
-		seconds(b, func() bool { return stored(b, site) > 100*count })
+		daemontest.Seconds(b, func() bool { return site.Stored() > 100*count })
 	}
 	time.Sleep(10 * time.Second) // for the sites to write it all to disk
 	payload := sites[0].Tell("alarm", 16)

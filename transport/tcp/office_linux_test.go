@@ -1,13 +1,11 @@
 package tcp_test
 
 import (
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
 	"github.com/tines/tines/transport/internal/daemontest"
 	"github.com/tines/tines/transport/internal/netlab"
@@ -46,19 +44,6 @@ func (n internet) startSite(number byte, office string) (d *daemontest.Daemon) {
 }
 
 // backlog writes facts with random payloads, on a hundred topics.
-func backlog(t testing.TB, d *daemontest.Daemon, hundreds, size int) {
-	for range hundreds {
-		drafts := make([]client.Draft, 100)
-		for i := range drafts {
-			drafts[i] = client.Draft{Topic: fmt.Append(nil, "survey/", i), Payload: make([]byte, size)}
-			rand.Read(drafts[i].Payload)
-		}
-		must.Get(d.WriteNoSync(t.Context(), drafts...))
-	}
-}
-
-func stored(t testing.TB, d *daemontest.Daemon) int { return must.Get(d.Status(t.Context())).Stored }
-
 func TestASiteReachesItsOfficeOverANarrowHopThatSendsNoICMP(t *testing.T) {
 	t.Parallel()
 	n := newInternet(t)
@@ -69,10 +54,10 @@ func TestASiteReachesItsOfficeOverANarrowHopThatSendsNoICMP(t *testing.T) {
 
 	site := n.startSite(1, n.office.IPv4.String())
 	site.AwaitHealth("connect_failed")
-	backlog(t, site, 4, 1000)
+	site.Backlog(4, 1000)
 	office := n.startOffice(n.office)
 	site.AwaitHealth()
-	daemontest.Until(t, "the backlog", func() bool { return stored(t, office) > 400 })
+	daemontest.Until(t, "the backlog", func() bool { return office.Stored() > 400 })
 	site.Await("plan", office.Tell("plan", 1024))
 	office.Mail(site)
 }
