@@ -36,6 +36,7 @@ type Link struct {
 
 	cancelDial context.CancelFunc // set while a dial is under way
 	hidden     bool               // not advertising
+	shownAt    wire.Tick          // when that last changed
 	unseen     bool               // the last robot that we dialled never answered
 	hangingUp  int
 	freedAt    wire.Tick // when the last hanging up ended
@@ -157,11 +158,10 @@ func (l *Link) drop(c *channel) {
 	}
 	c.close()
 	delete(l.channels, c.handle)
-	l.hangUp(c.at)
-	l.unseen = c.dialled && !c.answered
-	l.hidden = l.hidden || c.dialled // a connection may stop the advertisement, so start it afresh
+	l.hangUp(c.at, c.device)
+	l.unseen = c.dialled && !c.turn.answered
 	if c.device != nil {
-		c.device.parted(c.answered && c.proveBy == wire.Never, l.host.Now())
+		c.device.parted(c.turn.answered && c.proveBy == wire.Never, l.host.Now())
 		l.events.Push(transport.Lost, c.handle, nil)
 	}
 	l.due = 0
@@ -176,7 +176,7 @@ func (l *Link) onPacket(c *channel, packet []byte) {
 		l.drop(c)
 		return
 	}
-	c.answered = true
+	c.turn.answered = true
 	c.carried(packet, l.host.Now())
 	c.credit = min(c.credit+len(packet), wire.MaxFrame)
 	l.events.Push(transport.Frame, c.handle, packet)

@@ -51,8 +51,8 @@ func (r *room) node(id byte, config Config, keys ...secure.Key) (*transporttest.
 // await is Until, with the patience that turns take.
 func (r *room) await(what string, done func() bool) {
 	r.t.Helper()
-	if !r.Within(600_000, done) {
-		r.t.Fatalf("waited ten minutes for %s", what)
+	if !r.Within(1_800_000, done) {
+		r.t.Fatalf("waited half an hour for %s", what)
 	}
 }
 

@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	connectTimeout = 8 * time.Second
+	connectTimeout = 6 * time.Second
+	// lastCall is how long a robot that dialled our last advertisement may take to get through.
+	lastCall = 500 * time.Millisecond
 	// sendQueue is short, since the kernel has a queue of its own.
 	sendQueue = 4
 )
@@ -24,9 +26,8 @@ type channel struct {
 	id     wire.NodeID
 	mtu    int
 
-	at       address
-	dialled  bool
-	answered bool // a packet has come
+	at      address
+	dialled bool
 	// proveBy is when it is closed, unless it is bound to an id by then and, on a
 	// keyed link, admitted. After that it is Never.
 	proveBy wire.Tick

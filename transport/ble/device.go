@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/wire"
@@ -23,15 +24,20 @@ const (
 	worryAfterRefusals = 3
 	worryAfterTimeouts = 10
 
+	// triesPerTurn is how many dials may time out before the next robot is tried.
+	triesPerTurn = 2
+
 	maxDevices  = 1024
 	maxUnproven = 8
 )
 
 // device is an address that has advertised a node id.
 type device struct {
-	at   address
-	id   wire.NodeID
-	seen wire.Tick
+	at              address
+	id              wire.NodeID
+	firstSeen, seen wire.Tick
+	// seesUsAt is when it should have seen our advertisement, or 0 before its first turn.
+	seesUsAt wire.Tick
 	// free says that it has advertised since its last channel or failed dial.
 	free bool
 
@@ -40,7 +46,7 @@ type device struct {
 	refusals, timeouts int
 	dialErr            error
 
-	// member says that it has answered on a channel, with the key if the link has one.
+	// member says that it answered on its last channel, with the key if the link has one.
 	member bool
 	// turnAt is when another's channel may be closed for it, and passes how often
 	// that has been done before it proved to be a member.
@@ -50,8 +56,9 @@ type device struct {
 
 // parted notes the end of a channel, on which it may have proved to be a member.
 func (d *device) parted(member bool, now wire.Tick) {
+	d.member = member
 	if member {
-		d.member, d.failures, d.passes = true, 0, 0
+		d.failures, d.passes = 0, 0
 	}
 	d.free, d.turnAt = false, now+revisitAfter<<d.passes
 	d.backOff(now)
@@ -70,12 +77,15 @@ func (d *device) backOff(now wire.Tick) {
 }
 
 func (d *device) dialFailed(err error, now wire.Tick) {
-	d.free, d.dialErr = false, err
+	d.dialErr = err
 	if errors.Is(err, context.DeadlineExceeded) {
 		d.timeouts++
-		d.dialAt = now
+		if d.timeouts%triesPerTurn == 0 {
+			d.free, d.dialAt = false, now // the back of the queue
+		}
 		return
 	}
+	d.free = false
 	d.refusals++
 	d.backOff(now)
 }
@@ -94,7 +104,7 @@ func (l *Link) onSighting(at address, id wire.NodeID) {
 		if len(l.devices) >= maxDevices {
 			l.forgetStalest()
 		}
-		d = &device{at: at, id: id}
+		d = &device{at: at, id: id, firstSeen: l.host.Now()}
 		l.devices[at] = d
 	}
 	d.seen, d.free = l.host.Now(), true
@@ -131,13 +141,18 @@ func (l *Link) waits(d *device, now wire.Tick) bool {
 	return true
 }
 
-// startDial dials one device at a time, as a controller does.
+// startDial dials one device at a time, as a controller does. Nobody may dial us meanwhile.
 func (l *Link) startDial(d *device) {
+	var wait time.Duration
+	if !l.hidden {
+		wait = lastCall
+	}
+	l.setHidden(true)
 	ctx, cancel := context.WithTimeout(l.ctx, connectTimeout)
 	l.cancelDial = cancel
 	l.workers.Go(func() {
 		defer cancel()
-		c, err := l.dial(ctx, d.at)
+		c, err := l.dial(ctx, d.at, wait)
 		if err != nil && ctx.Err() != nil {
 			err = fmt.Errorf("no answer: %w", ctx.Err())
 		}
@@ -145,7 +160,12 @@ func (l *Link) startDial(d *device) {
 	})
 }
 
-func (l *Link) dial(ctx context.Context, to address) (*channel, error) {
+func (l *Link) dial(ctx context.Context, to address, after time.Duration) (*channel, error) {
+	select {
+	case <-time.After(after):
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	s, err := l.stack.Dial(ctx, to)
 	if err != nil {
 		return nil, err
@@ -163,8 +183,9 @@ func (l *Link) onDialled(d *device, c *channel, err error) {
 	}
 	if !errors.Is(err, context.Canceled) {
 		d.dialFailed(err, l.host.Now())
+		l.unseen = true // it may be busy, and then must see that we wait
 	}
-	l.hangUp(d.at) // the radios may have connected all the same
+	l.hangUp(d.at, nil) // the radios may have connected all the same
 }
 
 func (l *Link) accepted(from address, s socket) {
@@ -174,7 +195,7 @@ func (l *Link) accepted(from address, s socket) {
 		if c, err := l.prepare(ctx, from, s); err == nil {
 			l.post(func() { l.onAccepted(c) })
 		} else {
-			l.post(func() { l.hangUp(from) })
+			l.post(func() { l.hangUp(from, nil) })
 		}
 	})
 }

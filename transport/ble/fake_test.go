@@ -23,6 +23,8 @@ type ether struct {
 	adapters []*adapter
 	sockets  []*fakeSocket
 	dials    [][2]byte // the first bytes of the two ids
+	// dialledInView counts the dials made while advertising.
+	dialledInView int
 	// warmUp is how many times a new socket says that it cannot send yet.
 	warmUp int32
 	// capacity, if set, is how many connections an adapter holds. It then neither dials nor
@@ -135,6 +137,9 @@ func (a *adapter) connect(to address) (dialled socket, err error) {
 		b := e.adapters[to.mac[0]]
 		if !a.hasRoom() || !b.hasRoom() || b.withdrawn {
 			return
+		}
+		if !a.withdrawn {
+			e.dialledInView++
 		}
 		e.dials = append(e.dials, [2]byte{a.id[0], b.id[0]})
 		if a.away || b.away || b.refuses || b.to == nil {

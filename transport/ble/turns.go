@@ -21,18 +21,22 @@ const (
 	// up to maxPasses times for one that has never answered, such as a stranger.
 	revisitAfter = 8_000
 	maxPasses    = 5
-	// courtesy is time for two advertisements, in which another robot can dial first.
-	courtesy = 3_000
+	// courtesy is time for another robot to hear an advertisement, and to dial at a later one.
+	courtesy = 4_000
+	// showFor is time for an advertisement, which a robot must see before it takes a first call from us.
+	showFor = 1_500
+	// answerWithin ends a channel whose other end has not seen it.
+	answerWithin = 4_000
 )
 
 // turn is how a channel has been used.
 type turn struct {
 	began, lastFrame, lastFullFrame wire.Tick
+	answered                        bool // a frame has come from the other end
 }
 
-// newTurn allows for the time that the called end takes to see the caller's id.
 func newTurn(now wire.Tick) turn {
-	return turn{began: now, lastFrame: now + courtesy, lastFullFrame: now}
+	return turn{began: now, lastFrame: now, lastFullFrame: now}
 }
 
 func (t *turn) carried(full bool, now wire.Tick) {
@@ -48,6 +52,9 @@ func (t *turn) settledAt() wire.Tick {
 
 // endsAt says when the turn ends, unless there is more traffic.
 func (t *turn) endsAt(othersWait bool) wire.Tick {
+	if !t.answered {
+		return t.began + answerWithin
+	}
 	if othersWait {
 		return min(t.settledAt(), t.began+longestTurn)
 	}
@@ -63,13 +70,8 @@ func (l *Link) schedule(now wire.Tick) wire.Tick {
 	if !l.busy() {
 		due = min(due, l.dialNext(now))
 	}
-	switch {
-	case l.hangingUp > 0:
-	case l.cancelDial != nil && now < l.freedAt+courtesy:
-		// Stay hidden a little, or callers would always get in ahead of the robot whose turn it is.
-		due = min(due, l.freedAt+courtesy)
-	default:
-		l.advertise()
+	if !l.busy() {
+		l.setHidden(!l.hasRoom()) // so that nobody dials a full adapter, or ends a turn for it
 	}
 	return due
 }
@@ -77,18 +79,10 @@ func (l *Link) schedule(now wire.Tick) wire.Tick {
 // busy says that the radio is dialling or hanging up. The end of either is a reason to poll.
 func (l *Link) busy() bool { return l.cancelDial != nil || l.hangingUp > 0 }
 
-// advertise hides a robot that has no room, so that nobody dials it or ends a turn for it.
-// A caller stays in view until it is answered, since the other end must see its id.
-func (l *Link) advertise() {
-	hide := !l.hasRoom()
-	for _, c := range l.channels {
-		if c.dialled && !c.answered {
-			hide = false
-		}
-	}
-	if hide != l.hidden {
-		l.hidden = hide
-		l.stack.Advertise(!hide)
+func (l *Link) setHidden(hidden bool) {
+	if hidden != l.hidden {
+		l.hidden, l.shownAt = hidden, l.host.Now()
+		l.stack.Advertise(!hidden)
 	}
 }
 
@@ -114,13 +108,22 @@ func (l *Link) dialNext(now wire.Tick) wire.Tick {
 			next = d
 		}
 	}
-	switch {
-	case next == nil:
+	if next == nil {
 		return wire.Never
-	case !l.dials(next), l.unseen && courteous:
+	}
+	if !l.dials(next) {
 		return l.freedAt + courtesy
-	case now < next.dialAt:
-		return next.dialAt
+	}
+	if next.seesUsAt == 0 {
+		l.setHidden(false)
+		next.seesUsAt = max(l.shownAt, next.firstSeen) + showFor
+	}
+	at := max(next.dialAt, next.seesUsAt)
+	if l.unseen {
+		at = max(at, l.freedAt+courtesy)
+	}
+	if now < at {
+		return at
 	}
 	l.startDial(next)
 	return wire.Never
@@ -174,7 +177,8 @@ func (l *Link) nextToClose() (next *channel) {
 }
 
 // hangUp ends the radio's connection to an address, which outlives the channels on it.
-func (l *Link) hangUp(at address) {
+// A device that has had its turn is then left to others for a moment.
+func (l *Link) hangUp(at address, served *device) {
 	for _, c := range l.channels {
 		if c.at == at {
 			return
@@ -186,8 +190,8 @@ func (l *Link) hangUp(at address) {
 		l.post(func() {
 			l.hangingUp--
 			l.freedAt = l.host.Now()
-			if d := l.devices[at]; d != nil {
-				d.dialAt = max(d.dialAt, l.freedAt+courtesy)
+			if served != nil {
+				served.dialAt = max(served.dialAt, l.freedAt+courtesy)
 			}
 		})
 	})

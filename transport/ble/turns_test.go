@@ -90,6 +90,9 @@ func TestEveryPairGetsItsTurns(t *testing.T) {
 					if slices.ContainsFunc(c.dials, func(ids [2]byte) bool { return ids[0] >= ids[1] }) {
 						t.Errorf("the larger id dialled: %v", c.dials)
 					}
+					if c.dialledInView > 0 {
+						t.Errorf("%d dials were made by a robot that could be dialled", c.dialledInView)
+					}
 				})
 				for _, e := range c.ends {
 					if e.Problems() != nil {
@@ -159,7 +162,7 @@ func TestWhenATurnEnds(t *testing.T) {
 		"nobody waits":            {10_000, 0, false, lookAroundAfter},
 		"a long backlog, alone":   {600_000, 0, false, 600_000 + idleAfter},
 	} {
-		used := newTurn(0)
+		used := turn{answered: true}
 		var now wire.Tick
 		for ; now < used.endsAt(c.othersWait); now += 100 {
 			if now <= max(c.full, c.short) {
