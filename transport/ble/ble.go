@@ -159,9 +159,9 @@ func (l *Link) drop(c *channel) {
 	c.close()
 	delete(l.channels, c.handle)
 	l.hangUp(c.at, c.device)
-	l.unseen = c.dialled && !c.turn.answered
+	l.unseen = c.dialled && c.turn.ignored()
 	if c.device != nil {
-		c.device.parted(c.turn.answered && c.proveBy == wire.Never, l.host.Now())
+		c.device.parted(!c.turn.ignored() && c.proveBy == wire.Never, l.host.Now())
 		l.events.Push(transport.Lost, c.handle, nil)
 	}
 	l.due = 0
@@ -196,7 +196,11 @@ func (l *Link) Send(to transport.Addr, frame []byte) error {
 		return transport.ErrBusy
 	}
 	c.credit = max(c.credit-len(frame), 0)
-	c.carried(frame, l.host.Now())
+	now := l.host.Now()
+	c.carried(frame, now)
+	if c.turn.askedAt == wire.Never {
+		c.turn.askedAt, l.due = now, 0
+	}
 	return nil
 }
 

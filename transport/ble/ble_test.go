@@ -63,8 +63,12 @@ func TestContract(t *testing.T) {
 				r := &room{Driver: rig.Driver, t: t}
 				r.warmUp, r.advertEvery = 2, 10*time.Millisecond
 				a := r.add(rig.A.Host.ID)
-				r.equip(rig.A, a, Config{}, keys...)
-				r.equip(rig.B, r.add(rig.B.Host.ID), Config{}, keys...)
+				b := r.add(rig.B.Host.ID)
+				caller := r.equip(rig.A, a, Config{}, keys...)
+				called := r.equip(rig.B, b, Config{}, keys...)
+				// They have seen each other before, which spares each check a wait.
+				caller.devices[b.at] = &device{at: b.at, id: b.id, seesUsAt: 1}
+				called.devices[a.at] = &device{at: a.at, id: a.id}
 				rig.Part, rig.Rejoin = func() { a.setAway(true) }, func() { a.setAway(false) }
 			})
 		})

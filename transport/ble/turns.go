@@ -32,11 +32,13 @@ const (
 // turn is how a channel has been used.
 type turn struct {
 	began, lastFrame, lastFullFrame wire.Tick
-	answered                        bool // a frame has come from the other end
+	// askedAt is when the first frame was sent, or Never: a spare open link sends none.
+	askedAt  wire.Tick
+	answered bool // a frame has come from the other end
 }
 
 func newTurn(now wire.Tick) turn {
-	return turn{began: now, lastFrame: now, lastFullFrame: now}
+	return turn{began: now, lastFrame: now, lastFullFrame: now, askedAt: wire.Never}
 }
 
 func (t *turn) carried(full bool, now wire.Tick) {
@@ -46,14 +48,16 @@ func (t *turn) carried(full bool, now wire.Tick) {
 	}
 }
 
+func (t *turn) ignored() bool { return t.askedAt != wire.Never && !t.answered }
+
 func (t *turn) settledAt() wire.Tick {
 	return min(t.lastFrame+idleAfter, t.lastFullFrame+chatterAfter)
 }
 
 // endsAt says when the turn ends, unless there is more traffic.
 func (t *turn) endsAt(othersWait bool) wire.Tick {
-	if !t.answered {
-		return t.began + answerWithin
+	if t.ignored() {
+		return t.askedAt + answerWithin
 	}
 	if othersWait {
 		return min(t.settledAt(), t.began+longestTurn)

@@ -120,6 +120,17 @@ func TestAnAdapterWithRoomKeepsEveryChannel(t *testing.T) {
 	})
 }
 
+func TestASpareOpenLinkStaysUpInSilence(t *testing.T) {
+	inRoom(t, func(t *testing.T, r *room) {
+		a, _ := r.node(1, Config{})
+		r.node(2, Config{})
+		r.For(lookAroundAfter / 2)
+		if len(a.Peers()) != 1 || a.Count(transport.Lost) > 0 {
+			t.Errorf("events: %v", a.Events)
+		}
+	})
+}
+
 func TestTwoPairsThatCannotHearEachOtherStillMeet(t *testing.T) {
 	inCrowd(t, 1, func(t *testing.T, c *crowd) {
 		for range 2 {
@@ -162,7 +173,7 @@ func TestWhenATurnEnds(t *testing.T) {
 		"nobody waits":            {10_000, 0, false, lookAroundAfter},
 		"a long backlog, alone":   {600_000, 0, false, 600_000 + idleAfter},
 	} {
-		used := turn{answered: true}
+		used := newTurn(0)
 		var now wire.Tick
 		for ; now < used.endsAt(c.othersWait); now += 100 {
 			if now <= max(c.full, c.short) {
