@@ -52,6 +52,8 @@ type Link struct {
 	Open     bool      `json:"open"`
 	Peers    int       `json:"peers"`
 	Problems []Problem `json:"problems"`
+	// Notes explain a silence that may be no fault, such as a listed peer's.
+	Notes []string `json:"notes,omitzero"`
 }
 
 // Robot is another node that this one has met or heard of.

@@ -41,6 +41,20 @@ type Problem struct {
 	Next string `json:"next"`
 }
 
+// Noter is a Link that can explain a silence which may be no fault.
+type Noter interface {
+	// Notes returns sentences for an operator.
+	Notes() []string
+}
+
+// Notes asks a Noter. Any other link has none.
+func Notes(l Link) []string {
+	if noter, ok := l.(Noter); ok {
+		return noter.Notes()
+	}
+	return nil
+}
+
 // Gate is a Link that spends little on strangers, given a wrapper that can tell
 // them from members of the fleet.
 type Gate interface {

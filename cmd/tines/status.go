@@ -102,6 +102,9 @@ func statusText(st *client.Status) string {
 			map[bool]string{true: "ok", false: "needs attention"}[len(l.Problems) == 0],
 			map[bool]string{true: "OPEN to anyone", false: "encrypted"}[l.Open], l.Peers)
 		writeProblems(&b, "    ", l.Problems)
+		for _, note := range l.Notes {
+			fmt.Fprintf(&b, "    note: %s\n", escape([]byte(note)))
+		}
 	}
 	if len(st.Links) == 0 {
 		b.WriteString("  none are configured\n")

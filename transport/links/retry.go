@@ -43,6 +43,8 @@ func (r *retrying) Poll() (transport.Event, bool) {
 
 func (r *retrying) Ready(to transport.Addr) bool { return transport.Ready(r.Link, to) }
 
+func (r *retrying) Notes() []string { return transport.Notes(r.Link) }
+
 // unstarted stands in for a link that failed to start. It has no peers, and one problem.
 type unstarted struct {
 	cause   error

@@ -193,13 +193,14 @@ type Status struct {
 	// Peers is how many are in range of it, whichever link carries them.
 	Peers    int                 `json:"peers"`
 	Problems []transport.Problem `json:"problems"`
+	Notes    []string            `json:"notes,omitzero"`
 }
 
 // Status describes each link, in the order given to New.
 func (m *Mux) Status() []Status {
 	all := make([]Status, len(m.members))
 	for i, member := range m.members {
-		status := Status{member.Name, member.Kind, member.Open, 0, append([]transport.Problem{}, member.Link.Health()...)}
+		status := Status{member.Name, member.Kind, member.Open, 0, append([]transport.Problem{}, member.Link.Health()...), transport.Notes(member.Link)}
 		for _, p := range m.byID {
 			switch {
 			case !slices.ContainsFunc(p.paths, func(on path) bool { return on.member == i }):

@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/tines/tines/transport"
@@ -70,4 +71,18 @@ func (l *Link) Health() []transport.Problem {
 		}
 	}
 	return health
+}
+
+// Notes adds the neighbours that answer no handshake. They may be strangers, or a recording.
+func (l *Link) Notes() []string {
+	notes, silent := transport.Notes(l.inner), 0
+	for _, d := range l.dials {
+		if d.tries > maxBackoff*len(l.keys) {
+			silent++
+		}
+	}
+	if silent > 0 {
+		notes = append(notes, fmt.Sprintf("%d heard, with no answer to a handshake; a robot of this fleet may not hear this one", silent))
+	}
+	return notes
 }

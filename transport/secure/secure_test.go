@@ -269,6 +269,21 @@ func TestHealthNamesAClassicNodeAndForgets(t *testing.T) {
 	}
 }
 
+func TestANeighbourThatNeverAnswersIsANote(t *testing.T) {
+	w := newWorld(t)
+	a := w.node(1, 1, oldKey)
+	link := a.Transport.(*Link)
+	w.Tell(1, transport.Contact, 2)
+	w.For(60_000)
+	if len(link.Notes()) != 1 || a.Problems() != nil {
+		t.Fatalf("notes %q, problems %v", link.Notes(), a.Problems())
+	}
+	w.talk(a, w.node(2, 2, oldKey))
+	if link.Notes() != nil {
+		t.Fatalf("still %q", link.Notes())
+	}
+}
+
 func TestHealthNamesATwinButNotAnEcho(t *testing.T) {
 	w := newWorld(t)
 	a, twin, alone := w.node(1, 1, oldKey), w.node(1, 2, oldKey), w.node(3, 3, oldKey)

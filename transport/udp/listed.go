@@ -2,16 +2,22 @@ package udp
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/tines/tines/wire"
 )
 
 // listedPeer is an entry of Config.Peers.
 type listedPeer struct {
 	name       string
 	resolution atomic.Pointer[resolution]
+	// heard is when any of its addresses last sent something, or Never.
+	heard wire.Tick
 }
 
 // resolution is the latest word on a listed peer's name.
@@ -22,7 +28,7 @@ type resolution struct {
 
 // list starts to follow a peer.
 func (l *Link) list(name string) {
-	p := &listedPeer{name: name}
+	p := &listedPeer{name: name, heard: wire.Never}
 	l.peers = append(l.peers, p)
 	t, _ := parseTarget(name)
 	if ip, err := netip.ParseAddr(t.host); err == nil {
@@ -62,9 +68,28 @@ func (l *Link) callListed(calling []byte) {
 	for _, p := range l.peers {
 		for _, addr := range p.resolution.Load().addrs {
 			l.listed[addr] = true
-			if l.byAddr[addr] == nil {
+			if n := l.byAddr[addr]; n != nil {
+				p.heard = n.heard
+			} else {
 				l.sockets.beacons.Put(outgoing{route{remote: addr}, calling})
 			}
 		}
 	}
+}
+
+// Notes names the listed peers that are silent. That is no problem, as they may be out of range.
+func (l *Link) Notes() (notes []string) {
+	now := l.host.Now()
+	inRange := func(addr netip.AddrPort) bool { return l.byAddr[addr] != nil }
+	for _, p := range l.peers {
+		switch {
+		case slices.ContainsFunc(p.resolution.Load().addrs, inRange):
+		case p.heard == wire.Never:
+			notes = append(notes, fmt.Sprintf("%s has never answered; if it is in range, check the address, its service and its firewall", p.name))
+		default:
+			silence := time.Duration(now-p.heard) * time.Millisecond
+			notes = append(notes, fmt.Sprintf("%s has not answered for %v", p.name, silence.Round(time.Second)))
+		}
+	}
+	return notes
 }

@@ -79,6 +79,24 @@ func TestARestartIsAContactAndSilenceALoss(t *testing.T) {
 	})
 }
 
+func TestASilentListedPeerIsANoteAndNoProblem(t *testing.T) {
+	d, key := transporttest.NewDriver(t), secure.NewKey()
+	a, b := d.Add(wire.NodeID{1}), d.Add(wire.NodeID{2})
+	called := start(t, a, loopback(), key)
+	start(t, b, loopback(called), key)
+	notes := func() string { return strings.Join(transport.Notes(b.Transport.(transport.Link)), "") }
+	if !strings.Contains(notes(), called.LocalAddr().String()+" has never answered") {
+		t.Errorf("before any answer: %q", notes())
+	}
+	d.Until("an answer", func() bool { return notes() == "" })
+	d.For(2 * beaconMS)
+	a.Stop()
+	d.Until("the silence", func() bool { return strings.Contains(notes(), "has not answered for") })
+	if b.Problems() != nil {
+		t.Errorf("problems: %v", b.Problems())
+	}
+}
+
 func TestBothEndsSayWhyTheyDoNotMeet(t *testing.T) {
 	ours := secure.NewKey()
 	for _, c := range []struct {
