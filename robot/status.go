@@ -54,7 +54,11 @@ func (r *Robot) robots(now tines.Tick) (all []client.Robot) {
 	r.notePeers()
 	peers := map[tines.NodeID]*client.Peer{}
 	for _, p := range r.roster.peers {
-		if p.Known {
+		switch first := peers[p.ID]; {
+		case !p.Known:
+		case first != nil: // links with different filters each have a contact
+			first.InSync, first.ToSend = first.InSync && p.InSync, first.ToSend+p.Queued
+		default:
 			peers[p.ID] = &client.Peer{Classic: p.Classic, InSync: p.InSync, ToSend: p.Queued, Holds: p.Facts}
 			if r.host.Via != nil {
 				peers[p.ID].Link = r.host.Via(p.Addr)

@@ -3,11 +3,11 @@ package udp
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/netip"
 	"path"
 	"strconv"
-	"strings"
+
+	"github.com/tines/tines/transport/internal/hostport"
 )
 
 // The ports used unless a Config says otherwise.
@@ -59,13 +59,7 @@ func (c Config) Validate() error {
 }
 
 func (c Config) listenAddr() (netip.AddrPort, error) {
-	listen := cmp.Or(c.Listen, ":"+strconv.Itoa(DefaultPort))
-	if port, ok := strings.CutPrefix(listen, ":"); ok {
-		listen = "0.0.0.0:" + port // which the net package takes to mean IPv6 too
-	} else if port, ok := strings.CutPrefix(listen, "localhost:"); ok {
-		listen = "127.0.0.1:" + port
-	}
-	return netip.ParseAddrPort(listen)
+	return hostport.Local(cmp.Or(c.Listen, ":"+strconv.Itoa(DefaultPort)))
 }
 
 func (c Config) discovers() bool {
@@ -85,10 +79,6 @@ type target struct {
 }
 
 func parseTarget(peer string) (target, bool) {
-	if _, err := netip.ParseAddr(peer); err == nil || !strings.Contains(peer, ":") {
-		peer = net.JoinHostPort(peer, strconv.Itoa(DefaultPort))
-	}
-	host, service, err := net.SplitHostPort(peer)
-	port, portErr := strconv.ParseUint(service, 10, 16)
-	return target{host, uint16(port)}, err == nil && portErr == nil && port != 0 && host != "" && !strings.ContainsAny(host, " \t,/")
+	host, port, ok := hostport.Remote(peer, DefaultPort)
+	return target{host, port}, ok
 }
