@@ -42,7 +42,7 @@ func (s *Status) AllProblems() []Problem {
 	return all
 }
 
-// Problem is a fault, and the step that cures it.
+// Problem is a fault, and the step that cures it. [transport.Problem] has its fields.
 type Problem = transport.Problem
 
 // Link is the health of one link.

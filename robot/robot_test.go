@@ -145,10 +145,11 @@ func TestAPeerThatAcknowledgesNothingIsAProblem(t *testing.T) {
 	heard := frames{hello.Append(append(wire.AppendHeader(nil, wire.TagPacket, &tines.NodeID{1}), 0))}
 	r := must.Get(New(0, someConfig(), Host{Log: openLog(t, memdisk.New(32<<20)), Transport: &heard}))
 	var now tines.Tick
-	for ; len(r.Status(now, noPause).Problems) == 0 && now < 60_000; now += 100 {
+	clock := func() tines.Tick { return now }
+	for ; len(r.Status(now, clock).Problems) == 0 && now < 60_000; now += 100 {
 		r.Poll(now)
 	}
-	if problems := r.Status(now, noPause).Problems; now < unansweredFor || len(problems) != 1 || problems[0].Code != "no_answer" {
+	if problems := r.Status(now, clock).Problems; now < unansweredFor || len(problems) != 1 || problems[0].Code != "no_answer" {
 		t.Errorf("got %v after %d ms", problems, now)
 	}
 }

@@ -84,7 +84,7 @@ func TestAFullDiskRefusesOnlyChatter(t *testing.T) {
 	disk := r.onSmallDisk("32m")
 	r.cfg.SyncIntervalMS = 20
 	r.start()
-	w.pass(2 * time.Minute) // a robot's cards are a minute apart
+	w.pass(2 * time.Minute) // a robot's reports of its faults are a minute apart
 	base.meet(r)
 	disk.fill()
 	r.writeUntilFull(drafts(100, "pose/r", 1000)...)

@@ -110,15 +110,15 @@ func TestRobotSyncsItsOwnFactsAtOnceAndOthersWithinSeconds(t *testing.T) {
 
 func TestIdleRobotRenewsItsCardEachHour(t *testing.T) {
 	w := newWorld(t, wholeRobots(1))
-	cards := map[uint64]bool{}
+	infos := map[uint64]bool{}
 	for range 4 {
 		held := seqsOn(w, 0, robot.OwnPrefix+"node")
-		cards[slices.Max(held)] = true
+		infos[slices.Max(held)] = true
 		wait(t, w, time.Hour)
 	}
 	wait(t, w, 10*time.Second)
-	if held := seqsOn(w, 0, robot.OwnPrefix+"node"); len(cards) != 4 || len(held) != 1 {
-		t.Errorf("it wrote %d cards, and holds %d", len(cards), len(held))
+	if held := seqsOn(w, 0, robot.OwnPrefix+"node"); len(infos) != 4 || len(held) != 1 {
+		t.Errorf("it wrote %d infos, and holds %d", len(infos), len(held))
 	}
 }
 

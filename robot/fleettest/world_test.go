@@ -155,7 +155,7 @@ func (f *fleet) runUntilQuiet() {
 	}
 	for _, a := range f.running() {
 		for _, b := range f.running() {
-			// A pair is not in sync for a moment at a time, while a card or a question crosses.
+			// A pair is not in sync for a moment at a time, while a nodeInfo or a question crosses.
 			for tries := 0; f.inRange[[2]int{a.index, b.index}] && !a.inSyncWith(b) && f.broken == nil; tries++ {
 				f.require(tries < 20, "1 stuck", "nothing moves, but r%d is not in sync with r%d", a.index, b.index)
 				f.run(7 * time.Second)
@@ -168,7 +168,7 @@ func (f *fleet) runUntilQuiet() {
 func (f *fleet) factsMoved() uint64 {
 	moved := uint64(f.stored)
 	for _, m := range f.running() {
-		moved += m.robot.Node().Stats().Duplicates / 16 // a few come with each card
+		moved += m.robot.Node().Stats().Duplicates / 16 // a few come with each nodeInfo
 	}
 	return moved
 }
