@@ -28,15 +28,17 @@ type program interface {
 	send(now tines.Tick, to tines.NodeID, lifetime time.Duration, topic, payload []byte) (tines.ID, error)
 }
 
-// host is one robot's machine: its power, clock, disk and radio. It is its program's
-// Transport, and a peer's Addr is its index.
+// host is one robot's machine: its power, clock, disk and radio. It is the Transport
+// on the medium, where a peer's Addr is its index.
 type host struct {
 	world   *World
 	index   int
 	program program            // nil while the power is off
 	key     ed25519.PrivateKey // of a whole robot
 	disk    *disk
-	link    transport.Link // on a shared channel, the Transport in its place
+	link    transport.Link // the Transport in its place, if keyed or on a shared channel
+	// woken says that the link has asked for another poll.
+	woken bool
 
 	incarnation uint16
 	boots       uint32
@@ -46,8 +48,8 @@ type host struct {
 	inbox []transport.Event
 	// counted is how far the stream has been entered in the ledger.
 	counted tines.Cursor
-	// earlier sums the counters of the boots before this one.
-	earlier Traffic
+	// sent has the keyed link's counters, and the node's of the boots before this one.
+	sent Traffic
 }
 
 func (h *host) tick() tines.Tick { return tines.Tick((h.world.Now() - h.bootedAt) / time.Millisecond) }
@@ -57,7 +59,7 @@ func (h *host) preload(o *wire.Observation, _ int) error {
 	return errors.Join(err, h.disk.Sync(0))
 }
 
-func (h *host) boot(downtime Downtime) (err error) {
+func (h *host) boot(downtime Downtime) error {
 	w := h.world
 	var gap tines.Tick
 	if h.boots > 0 {
@@ -70,10 +72,9 @@ func (h *host) boot(downtime Downtime) (err error) {
 	}
 	h.boots++
 	h.bootedAt, h.wakeAt = w.Now(), never
-	var link tines.Transport = h
-	if w.shared != nil {
-		h.link = w.shared.linkFor(h)
-		link = h.link
+	link, err := h.openLink()
+	if err != nil {
+		return err
 	}
 	if w.config.Whole {
 		h.program, err = startWhole(h, link, &runLog{
@@ -89,13 +90,32 @@ func (h *host) boot(downtime Downtime) (err error) {
 	return err
 }
 
+func (h *host) openLink() (link tines.Transport, err error) {
+	switch w := h.world; {
+	case w.shared != nil && w.config.Whole:
+		h.link, err = newKeyed(h, w.shared.linkFor(h))
+	case w.shared != nil:
+		h.link = w.shared.linkFor(h)
+	case w.config.Whole:
+		h.link, err = newKeyed(h, pairLink{h})
+	default:
+		return h, nil
+	}
+	return h.link, err
+}
+
+// linkHost is what a link needs of the host. A simulated one wakes it only within a Poll.
+func (h *host) linkHost() transport.Host {
+	return transport.Host{ID: h.world.ID(h.index), Now: h.tick, Wake: func() { h.woken = true }}
+}
+
 func (h *host) cutPower() {
-	h.earlier = h.traffic()
+	h.sent = h.traffic()
 	h.program, h.inbox = nil, nil
 }
 
 func (h *host) traffic() Traffic {
-	total := h.earlier
+	total := h.sent
 	if h.program != nil {
 		total.add(trafficOf(h.program.node().Stats()))
 	}
@@ -126,7 +146,7 @@ func (h *host) belief(topic string) (time.Duration, bool) {
 }
 
 func (h *host) linkChanged(peer int, up bool) {
-	if h.link != nil {
+	if h.world.shared != nil {
 		return // its beacons will tell
 	}
 	kind := transport.Lost
@@ -142,12 +162,13 @@ func (h *host) talk() {
 	}
 	w, now := h.world, h.tick()
 	for range spinLimit {
+		h.woken = false
 		if err := h.program.poll(now); err != nil {
 			w.fail(h.index, err)
 			return
 		}
 		h.countArrivals(now)
-		if next := h.nextPoll(now); next > now && len(h.inbox) == 0 {
+		if next := h.nextPoll(now); next > now && len(h.inbox) == 0 && !h.woken {
 			h.sleepUntil(next)
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
 )
 
@@ -22,8 +23,8 @@ type Radio struct {
 	Duplication float64 `json:"duplication"`
 	Reordering  float64 `json:"reordering"`
 	// Shared puts real nodes on one channel, where packets collide, and gives each
-	// an open serial link. MTU is then the longest packet, and Config.Tap and
-	// World.Inject do nothing.
+	// a serial link. MTU is then the longest packet, and Config.Tap and World.Inject
+	// do nothing.
 	Shared bool `json:"shared,omitempty"`
 	// DutyCycle is the share of any hour that a robot on a shared channel may
 	// transmit for, or 0 for no limit.
@@ -37,8 +38,12 @@ var (
 	WiFi = Radio{Name: "wifi", MTU: 1400, Rate: 1_000_000, Overhead: 100, Loss: 0.02}
 )
 
-// MinMTU is the least MTU that every observation can cross.
-const MinMTU = 85
+// MinMTU is the least MTU that every observation can cross, and MinKeyedMTU the least
+// for whole robots.
+const (
+	MinMTU      = 85
+	MinKeyedMTU = MinMTU + secure.Overhead
+)
 
 func (r Radio) check() error {
 	switch {

@@ -43,8 +43,19 @@ type Facts struct {
 	Every   time.Duration
 	Topics  int
 	Payload int
-	// Topic names a robot's nth topic. The default is [DoorTopic].
+	// Topic names a robot's nth topic. The default is [VariedTopic].
 	Topic func(robot, n int) string
+	// Payloads returns the source of the payloads on a robot's nth topic. The seed differs
+	// for each. The default is Payload random bytes; with a source, Payload is only the
+	// size that Check allows for.
+	Payloads func(robot, n int, seed uint64) func() []byte
+}
+
+var topicWords = [...]string{"door", "batt", "pose", "dust", "temp"}
+
+// VariedTopic returns a 12-byte topic such as "r007/batt/01", whose middle word goes with n.
+func VariedTopic(robot, n int) string {
+	return fmt.Sprintf("r%03d/%s/%02d", robot, topicWords[n%len(topicWords)], n)
 }
 
 // DoorTopic returns a 12-byte topic such as "r007/door/05".

@@ -51,7 +51,7 @@ func newSharedAir(w *World) *sharedAir {
 func (s *sharedAir) linkFor(h *host) transport.Link {
 	w, radio := s.world, s.world.config.Radio
 	return link.New(
-		transport.Host{ID: w.ID(h.index), Now: h.tick, Wake: func() {}}, // it wakes only within a Poll, which then sends
+		h.linkHost(),
 		sharedModem{s.modems[h.index], s},
 		link.Config{
 			Radio: radio.modem(), MaxNeighbours: 2 * w.config.Robots, Seed: w.medium.rng.Uint64(),
@@ -69,10 +69,10 @@ func (m sharedModem) Transmit(packet []byte) {
 	m.air.world.At(time.Duration(m.FreeAt())*time.Millisecond, m.air.channel.Deliver)
 }
 
-// count puts in t all that was on the air. What the nodes did not send is overhead.
+// count puts in t all that was on the air. What neither the nodes nor their keyed links sent is overhead.
 func (s *sharedAir) count(t *Traffic) {
 	for _, m := range s.modems {
 		t.Frames, t.Air = t.Frames+uint64(m.Packets), t.Air+uint64(m.Air)
 	}
-	t.OverheadBytes = t.Air - min(t.Air, t.FindBytes+t.FactBytes+t.MailBytes+t.OtherBytes)
+	t.OverheadBytes = t.Air - min(t.Air, t.FindBytes+t.FactBytes+t.MailBytes+t.OtherBytes+t.HandshakeBytes+t.EncryptionBytes)
 }

@@ -13,6 +13,14 @@ type Traffic struct {
 	MailBytes     uint64 `json:"mail_bytes"`
 	OtherBytes    uint64 `json:"other_bytes"`
 	OverheadBytes uint64 `json:"overhead_bytes"`
+	// What whole robots' keyed links added: the messages of handshakes, repeats included,
+	// and the rest, which is a few bytes a frame and the pings that check a silent peer.
+	HandshakeFrames uint64 `json:"handshake_frames"`
+	HandshakeBytes  uint64 `json:"handshake_bytes"`
+	EncryptionBytes uint64 `json:"encryption_bytes"`
+	// OwnFactAir is the part of Air that carried robots' facts about themselves: their
+	// packed bytes, and their share of each frame's headers, encryption and Radio.Overhead.
+	OwnFactAir uint64 `json:"own_fact_bytes"`
 	// Duplicates counts facts that came to a robot that had them.
 	Duplicates uint64 `json:"duplicates"`
 	// MailTransfers counts messages sent to a peer; NoticeTransfers, receipts and cancellations.
@@ -27,12 +35,16 @@ func trafficOf(s tines.Stats) Traffic {
 	}
 }
 
-// add sums the counters that nodes keep.
+// add sums the counters that hosts keep.
 func (t *Traffic) add(o Traffic) {
 	t.FindBytes += o.FindBytes
 	t.FactBytes += o.FactBytes
 	t.MailBytes += o.MailBytes
 	t.OtherBytes += o.OtherBytes
+	t.HandshakeFrames += o.HandshakeFrames
+	t.HandshakeBytes += o.HandshakeBytes
+	t.EncryptionBytes += o.EncryptionBytes
+	t.OwnFactAir += o.OwnFactAir
 	t.Duplicates += o.Duplicates
 	t.MailTransfers += o.MailTransfers
 	t.NoticeTransfers += o.NoticeTransfers

@@ -59,15 +59,31 @@ func (k *work) schedule() {
 func (k *work) scheduleFacts(robot int, rng *rand.Rand) {
 	w, every, name := k.world, k.Facts.Every, k.Facts.Topic
 	if name == nil {
-		name = DoorTopic
+		name = VariedTopic
 	}
+	payload := k.payloads(robot, rng)
 	var observe func()
 	observe = func() {
-		_, err := w.Observe(robot, []byte(name(robot, rng.IntN(k.Facts.Topics))), RandomBytes(rng, k.Facts.Payload))
+		n := rng.IntN(k.Facts.Topics)
+		_, err := w.Observe(robot, []byte(name(robot, n)), payload(n))
 		k.wrote(robot, err)
 		w.At(w.Now()+every*3/4+time.Duration(rng.Int64N(int64(every/2))), observe)
 	}
 	w.At(time.Duration(rng.Int64N(int64(every))), observe)
+}
+
+// payloads returns what gives the next payload on a robot's nth topic.
+func (k *work) payloads(robot int, rng *rand.Rand) func(n int) []byte {
+	if k.Facts.Payloads == nil {
+		return func(int) []byte { return RandomBytes(rng, k.Facts.Payload) }
+	}
+	sources := map[int]func() []byte{}
+	return func(n int) []byte {
+		if sources[n] == nil {
+			sources[n] = k.Facts.Payloads(robot, n, rng.Uint64())
+		}
+		return sources[n]()
+	}
 }
 
 // wrote lets a robot that is off or full miss a write, as a real one would.

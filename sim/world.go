@@ -18,6 +18,7 @@ import (
 	"github.com/tines/tines"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/sim/trace"
+	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/wire"
 )
 
@@ -54,12 +55,14 @@ type Config struct {
 	Radio    Radio
 	Seed     uint64
 	Protocol Protocol
-	// Whole runs each node inside a [robot.Robot], as the service does. It needs the
-	// Tines protocol. Without it the nodes are bare: they sync and trim only when told to.
+	// Whole runs each node inside a [robot.Robot], on a keyed link, as the service does.
+	// It needs the Tines protocol. Without it the nodes are bare: their link is open, and
+	// they sync and trim only when told to.
 	Whole bool
 	// Contacts are played as time passes. Connect and Disconnect make others.
 	Contacts []trace.Contact
-	// History is what robots hold at the start, oldest first.
+	// History is what robots hold at the start, oldest first. Robots' facts about
+	// themselves may be among it: they count as no copies, and the ideal model drops them.
 	History []Held
 	// Capacity returns the most records that a bare node's store holds, or 0 for no
 	// bound. For a whole robot it is MaxFacts.
@@ -67,7 +70,8 @@ type Config struct {
 	// Node adjusts a bare node's configuration at each boot, and Robot a whole robot's.
 	Node  func(robot int, c *tines.Config)
 	Robot func(robot int, c *robot.Config)
-	// Tap sees each frame as it goes on the air, and returns false to lose it.
+	// Tap sees each frame as it goes on the air, and returns false to lose it. Those of
+	// whole robots are encrypted.
 	Tap func(Frame) bool
 }
 
@@ -77,6 +81,8 @@ func (c *Config) check() error {
 		return fmt.Errorf("whole robots run the tines protocol, not the %v one", c.Protocol)
 	case c.Whole && c.Node != nil:
 		return errors.New("whole robots are adjusted by Config.Robot, not Config.Node")
+	case c.Whole && c.Radio.MTU < MinKeyedMTU:
+		return fmt.Errorf("whole robots need an MTU from %d, since encryption takes %d bytes of each frame", MinKeyedMTU, secure.Overhead)
 	case !c.Whole && c.Robot != nil:
 		return errors.New("bare nodes are adjusted by Config.Node: Config.Robot needs Config.Whole")
 	}
@@ -124,6 +130,10 @@ type World struct {
 	robots []member
 	// rng draws what sets robots and their runs apart.
 	rng *rand.Rand
+	// keys draws the fleet's key, and seeds each link's ephemeral ones.
+	keys     *rand.Rand
+	fleetKey secure.Key
+	ownFacts ownFacts
 	// inRange is who could hear whom if all were powered.
 	inRange map[route]bool
 	opened  []Opened
@@ -136,6 +146,8 @@ func NewWorld(c Config) (*World, error) {
 		return nil, err
 	}
 	w := &World{config: c, rng: rand.New(rand.NewPCG(c.Seed, 2)), inRange: map[route]bool{}}
+	w.keys = rand.New(rand.NewPCG(c.Seed, 3))
+	w.fleetKey = secure.Key(RandomBytes(w.keys, len(w.fleetKey)))
 	w.ledger = ledger{byID: map[wire.ID]int{}, series: map[seriesKey]int{}, reached: make([]bitset, c.Robots)}
 	w.medium = medium{
 		radio: c.Radio, clock: &w.clock, rng: rand.New(rand.NewPCG(c.Seed, 1)),
@@ -196,10 +208,22 @@ func (w *World) loadHistory() {
 	var scratch wire.IDBuffer
 	for i := range w.config.History {
 		held := &w.config.History[i]
+		if robot.IsOwn(held.Topic) {
+			w.loadUncounted(held)
+			continue
+		}
 		f := w.ledger.add(held.IDWith(&scratch), &held.Observation, -time.Duration(held.AgeMS)*time.Millisecond)
 		for _, r := range held.By {
 			w.ledger.reached[r].set(f)
 			w.fail(r, w.robots[r].preload(&held.Observation, f))
+		}
+	}
+}
+
+func (w *World) loadUncounted(held *Held) {
+	for _, r := range held.By {
+		if h := w.host(r); h != nil {
+			w.fail(r, h.preload(&held.Observation, 0))
 		}
 	}
 }

@@ -106,7 +106,7 @@ func TestResultsOfOneLongContact(t *testing.T) {
 	if m := *r.Mail; m.Sent != 10 || m.OnTime != 10 || m.Confirmed != 10 || air.MailTransfers != 10 {
 		t.Errorf("mail: %+v in %d transfers", m, air.MailTransfers)
 	}
-	if air.FindBytes+air.FactBytes+air.MailBytes+air.OtherBytes+air.OverheadBytes != air.Air {
+	if air.FindBytes+air.FactBytes+air.MailBytes+air.OtherBytes+air.HandshakeBytes+air.EncryptionBytes+air.OverheadBytes != air.Air {
 		t.Errorf("the air does not add up: %+v", air)
 	}
 }

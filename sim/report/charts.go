@@ -187,7 +187,7 @@ func (r *Report) airFigure() (figure, error) {
 	}
 	return r.stacks(
 		figure{Title: "Where the air went", Caption: "Bytes sent by the whole fleet, lost frames included.", plot: newPlot(unit, "")},
-		[]keyEntry{{"facts", blue}, {"mail", purple}, {"finding the difference", orange}, {"acks and probes", sky}, {"radio overhead", grey}},
+		[]keyEntry{{"facts", blue}, {"mail", purple}, {"finding the difference", orange}, {"acks and probes", sky}, {"encryption", green}, {"radio overhead", grey}},
 		func(v *sim.Result) (string, []float64) {
 			if !usesAir(v) {
 				return "", nil

@@ -86,8 +86,8 @@ func (r *Report) tables() []table {
 		Note: "Transfers and receipts: times sent, for each message.",
 	}
 	air := table{
-		Head: []string{"Air", "Total", "Facts", "Mail", "Finding", "Acks", "Radio"},
-		Note: "Radio: what the radio adds to each frame.",
+		Head: []string{"Air", "Total", "Facts", "Mail", "Finding", "Acks", "Encryption", "Radio"},
+		Note: "Encryption includes handshakes. Radio: what the radio adds to each frame.",
 	}
 	for _, v := range r.Results {
 		t := v.Traffic
@@ -121,7 +121,10 @@ func (r *Report) tables() []table {
 func usesAir(v *sim.Result) bool { return v.Name != sim.Unlimited.Name && v.Traffic.Air > 0 }
 
 func airByPurpose(t sim.Traffic) []float64 {
-	return []float64{float64(t.FactBytes), float64(t.MailBytes), float64(t.FindBytes), float64(t.OtherBytes), float64(t.OverheadBytes)}
+	return []float64{
+		float64(t.FactBytes), float64(t.MailBytes), float64(t.FindBytes), float64(t.OtherBytes),
+		float64(t.HandshakeBytes + t.EncryptionBytes), float64(t.OverheadBytes),
+	}
 }
 
 func mailPolicy(v *sim.Result) string {

@@ -2,7 +2,7 @@ package secure
 
 import (
 	"bytes"
-	"crypto/rand"
+	"io"
 	"slices"
 
 	"github.com/flynn/noise"
@@ -61,7 +61,7 @@ type offer struct {
 func (l *Link) newKeypair() keypair {
 	for {
 		var k keypair
-		rand.Read(k.private[:])
+		must.Get(io.ReadFull(l.random, k.private[:]))
 		pair := must.Get(suite.GenerateKeypair(bytes.NewReader(k.private[:])))
 		k.public = ephemeral(pair.Public)
 		if l.sessions[k.index()] == nil && l.dials[k.index()] == nil {

@@ -5,8 +5,10 @@
 package secure
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -25,6 +27,8 @@ type Link struct {
 	inner transport.Link
 	gate  transport.Gate // inner, if it is one
 	keys  []Key
+	// random gives the ephemeral keys.
+	random io.Reader
 
 	paths      map[transport.Addr]*path
 	byID       map[wire.NodeID]*peer
@@ -48,11 +52,17 @@ type Link struct {
 // New wraps a link that has not been polled yet, and takes it over. It prefers
 // the first key, and accepts any.
 func New(host transport.Host, inner transport.Link, keys []Key) (*Link, error) {
+	return NewWithRandom(host, inner, keys, rand.Reader)
+}
+
+// NewWithRandom is New for simulations, which must repeat. It draws its ephemeral keys
+// from random, which must not fail. Whoever can predict random can read the link.
+func NewWithRandom(host transport.Host, inner transport.Link, keys []Key, random io.Reader) (*Link, error) {
 	if len(keys) == 0 || len(keys) > MaxKeys {
 		return nil, fmt.Errorf("a keyed link needs 1 to %d fleet keys, and has %d", MaxKeys, len(keys))
 	}
 	l := &Link{
-		host: host, inner: inner, keys: slices.Clone(keys),
+		host: host, inner: inner, keys: slices.Clone(keys), random: random,
 		paths: map[transport.Addr]*path{}, byID: map[wire.NodeID]*peer{}, byHandle: map[transport.Addr]*peer{},
 		dials: map[index]*dial{}, sessions: map[index]*session{}, opened: map[ephemeral]*session{},
 		frame: make([]byte, wire.HeaderLen, wire.HeaderLen+wire.MaxFrame),
