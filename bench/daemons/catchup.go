@@ -1,28 +1,34 @@
 package main
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
+	"os/exec"
 	"sync/atomic"
 	"time"
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/telemetry"
 )
 
 const catchUpFacts = 100_000
 
-// transfer is one catch-up: in all, and from the first fact on.
+// transfer is the runs of one catch-up: in all, and from the first fact on.
 type transfer struct {
-	whole, flowing []time.Duration
-	peakMB         int
+	whole, flowing         []time.Duration
+	senderCPU, receiverCPU []time.Duration
+	peakMB                 int
 }
 
-// measure times from begin until count reaches catchUpFacts and sync has returned.
-func (t *transfer) measure(begin func(), count func() int, sync func()) {
+// measure times from begin, which returns the receiver, until count reaches catchUpFacts and sync has returned.
+func (t *transfer) measure(sender *exec.Cmd, begin func() *exec.Cmd, count func() int, sync func()) {
 	var flowing time.Duration
+	var receiver *exec.Cmd
+	before := cpuTime(sender)
 	t.whole = append(t.whole, timed(func() {
-		begin()
+		receiver = begin()
 		waitFor("the first fact", func() bool { return count() > 0 })
 		flowing = timed(func() {
 			waitFor("the last fact", func() bool { return count() >= catchUpFacts })
@@ -30,39 +36,78 @@ func (t *transfer) measure(begin func(), count func() int, sync func()) {
 		})
 	}))
 	t.flowing = append(t.flowing, flowing)
+	t.senderCPU = append(t.senderCPU, cpuTime(sender)-before)
+	t.receiverCPU = append(t.receiverCPU, cpuTime(receiver))
+	t.peakMB = peakMB(receiver)
 }
 
 func (t *transfer) print(name string) {
-	row(name, "%.0f ms (%.0f ms from the first fact), receiver %d MB", ms(median(t.whole)), ms(median(t.flowing)), t.peakMB)
+	row(name, "%.0f ms (%.0f ms from the first fact); CPU %.0f ms to send, %.0f ms to receive in %d MB",
+		ms(median(t.whole)), ms(median(t.flowing)), ms(median(t.senderCPU)), ms(median(t.receiverCPU)), t.peakMB)
 }
 
+// race has tines and a NATS mirror in each mode of compression take turns, and compares
+// tines with the fastest mode.
+func race(source *daemon, receiver func() *daemon, mirrors ...*mirror) {
+	ours, theirs := transfer{}, make([]transfer, len(mirrors))
+	for range *runs {
+		ours.receive(source, receiver())
+		for i, m := range mirrors {
+			m.receive(&theirs[i])
+		}
+	}
+	ours.print("tines, from the receiver's launch")
+	whole, flowing := time.Hour, time.Hour
+	for i, t := range theirs {
+		t.print("NATS, compression " + mirrors[i].compression + ", from the mirror's creation")
+		whole, flowing = min(whole, median(t.whole)), min(flowing, median(t.flowing))
+	}
+	row("rate, tines over the fastest NATS, both encrypted", "%.2f × (%.2f × from the first fact)",
+		ms(whole)/ms(median(ours.whole)), ms(flowing)/ms(median(ours.flowing)))
+}
+
+// catchUp moves random payloads over loopback.
 func catchUp(r *rig) {
 	drafts := facts(catchUpFacts, 20, 64)
-	source, mirror := r.daemon("").start(), newMirror(r, drafts)
-	must.Get(source.Write(ctx, drafts...))
-	var ours, theirs transfer
-	for range *runs {
-		ours.receive(r, source, source.addr)
-		mirror.receive(&theirs)
-	}
-	ours.print("tines, encrypted, from the receiver's launch")
-	theirs.print("NATS, from the creation of the mirror")
-	row("rate, tines over NATS", "%.1f × (%.1f × from the first fact)",
-		ms(median(theirs.whole))/ms(median(ours.whole)), ms(median(theirs.flowing))/ms(median(ours.flowing)))
+	source := r.daemon("").start()
+	source.fill(drafts)
+	race(source, func() *daemon { return r.daemon("", source.addr) }, newMirrors(r, loopback, loopback, drafts, "off", "s2_auto")...)
 
 	relay, bytes := countingRelay(source.addr)
 	defer relay.Close()
-	new(transfer).receive(r, source, relay.LocalAddr().String())
+	new(transfer).receive(source, r.daemon("", relay.LocalAddr().String()))
 	row("UDP payload a fact, both ways, counted by a relay", "%.1f bytes", float64(bytes.Load())/catchUpFacts)
 }
 
-func (t *transfer) receive(r *rig, source *daemon, addr string) {
-	d := r.daemon("", addr)
+// farCatchUp moves the JSON poses of 20 rovers, one a second from each, at 10 Mbit/s with a 50 ms round trip.
+func farCatchUp(r *rig) {
+	drafts := facts(catchUpFacts, 20, 0)
+	for rover := range 20 {
+		next := telemetry.JSON.Stream(uint64(rover), time.Second)
+		for i := rover; i < len(drafts); i += 20 {
+			drafts[i].Payload = next()
+		}
+	}
+	from, to := r.route(10, 50*time.Millisecond)
+	source := r.daemonAt(from).start()
+	source.fill(drafts)
+	row(fmt.Sprint(len(drafts), " JSON poses"), "like %s", drafts[len(drafts)-1].Payload)
+	race(source, func() *daemon { return r.daemonAt(to, source.addr) },
+		newMirrors(r, from, to, drafts, "s2_auto", "s2_best")...)
+}
+
+// fill gives a new service its backlog.
+func (d *daemon) fill(drafts []client.Draft) {
+	d.ownAtStart = must.Get(d.Len(ctx))
+	must.Get(d.Write(ctx, drafts...))
+}
+
+func (t *transfer) receive(source, d *daemon) {
 	defer d.Close()
-	// The receiver also stores the source's service facts, and three of its own.
-	extra := must.Get(source.Len(ctx)) - catchUpFacts + 3
-	t.measure(func() { d.start() }, func() int { return must.Get(d.Len(ctx)) - extra }, func() { must.Get(d.Observe(ctx, []byte("synced"), nil)) })
-	t.peakMB = peakMB(d.process)
+	// The receiver also stores the source's service facts, and its own.
+	extra := must.Get(source.Len(ctx)) - catchUpFacts + source.ownAtStart
+	t.measure(source.process, func() *exec.Cmd { return d.start().process },
+		func() int { return must.Get(d.Len(ctx)) - extra }, func() { must.Get(d.Observe(ctx, []byte("synced"), nil)) })
 	held := 0
 	must.Do(d.List(ctx, client.Query{Topic: []byte("r7/")}, func(b client.Batch) error { held += len(b.Facts); return nil }))
 	stop(d.process)

@@ -1,7 +1,8 @@
 // Command daemons measures real tines services, as processes with logs on disk,
-// beside a NATS JetStream mirror. It needs Linux, and sends only to loopback.
+// beside a NATS JetStream mirror. It needs Linux, and sends only to loopback or
+// inside network namespaces of its own. For those, telemetry, rare and lan need root.
 //
-//	go -C bench/daemons run . [catchup latency idle writes mail million wear commands]
+//	go -C bench/daemons run . [catchup telemetry rare lan latency idle writes mail million wear commands]
 //
 // It is a module of its own, so that tines does not depend on NATS.
 package main
@@ -19,6 +20,7 @@ import (
 var (
 	runs    = flag.Int("runs", 5, "repeat each timing this often, and give the median")
 	scratch = flag.String("dir", "", "keep logs under this folder, which should be on a real disk")
+	program = flag.String("tines", "", "measure this program, instead of building the checkout's")
 	ctx     = context.Background()
 )
 
@@ -26,7 +28,8 @@ var benchmarks = []struct {
 	name string
 	run  func(*rig)
 }{
-	{"catchup", catchUp}, {"latency", latency}, {"idle", idle}, {"writes", writes},
+	{"catchup", catchUp}, {"telemetry", farCatchUp}, {"rare", rare}, {"lan", lan},
+	{"latency", latency}, {"idle", idle}, {"writes", writes},
 	{"mail", mail}, {"million", million}, {"wear", wear}, {"commands", commands},
 }
 
@@ -38,8 +41,7 @@ func main() {
 	for _, b := range benchmarks {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), b.name) {
 			fmt.Printf("\n%s\n", b.name)
-			b.run(r)
-			r.stopAll()
+			r.run(b.run)
 			ran++
 		}
 	}
@@ -69,5 +71,3 @@ func waitFor(what string, done func() bool) {
 		}
 	}
 }
-
-// check panics, so that the rig's processes are still stopped.

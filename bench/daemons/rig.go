@@ -2,29 +2,88 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/tines/tines/client"
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/netlab"
+	"github.com/tines/tines/transport/udp"
 )
 
 // rig owns a scratch folder and the processes started in it.
 type rig struct {
 	dir, tines string
 	running    []*exec.Cmd
+	cleanups   []func()
 }
 
 func newRig() *rig {
 	r := &rig{dir: must.Get(os.MkdirTemp(*scratch, "tines"))}
-	r.tines = r.build("../..", "./cmd/tines")
+	r.tines = *program
+	if r.tines == "" {
+		r.tines = r.build("../..", "./cmd/tines")
+	}
 	return r
+}
+
+// run gives a benchmark a goroutine of its own, for Skipf to end.
+func (r *rig) run(benchmark func(*rig)) {
+	var done sync.WaitGroup
+	done.Go(func() {
+		defer r.closeOnPanic()
+		benchmark(r)
+	})
+	done.Wait()
+	r.stopAll()
+	for _, cleanup := range slices.Backward(r.cleanups) {
+		cleanup()
+	}
+	r.cleanups = nil
+}
+
+// A rig stands in for a test, where netlab wants one.
+
+func (r *rig) Helper() {}
+
+func (r *rig) Cleanup(f func()) { r.cleanups = append(r.cleanups, f) }
+
+func (r *rig) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
+
+func (r *rig) Skipf(format string, args ...any) {
+	row("skipped", format, args...)
+	runtime.Goexit()
+}
+
+// place is a machine that programs run on.
+type place struct {
+	// do runs work so that its sockets and processes are there.
+	do func(work func())
+	ip string
+}
+
+var loopback = place{func(work func()) { work() }, "127.0.0.1"}
+
+// route makes two machines, with a router between them that limits the rate each way.
+// Its queues hold 100 ms of traffic.
+func (r *rig) route(mbit int, roundTrip time.Duration) (from, to place) {
+	router := netlab.NewRouter(r)
+	far, near := router.AttachFar(roundTrip), router.Attach()
+	for _, h := range []*netlab.Host{far, near} {
+		router.TC("qdisc add dev %s root tbf rate %dmbit burst 6k latency 100ms", h.Port, mbit)
+	}
+	return place{far.Do, far.IPv4.String()}, place{near.Do, near.IPv4.String()}
 }
 
 func (r *rig) build(module, pkg string) string {
@@ -58,6 +117,13 @@ func (r *rig) stopAll() {
 	r.running = nil
 }
 
+func (r *rig) closeOnPanic() {
+	if cause := recover(); cause != nil {
+		r.close()
+		panic(cause)
+	}
+}
+
 func (r *rig) close() {
 	r.stopAll()
 	os.RemoveAll(r.dir)
@@ -67,26 +133,46 @@ func (r *rig) close() {
 type daemon struct {
 	*client.Client
 	rig       *rig
+	at        place
 	dir, addr string
 	process   *exec.Cmd
+	// ownAtStart is how many facts a new service writes about itself.
+	ownAtStart int
 }
 
 func (r *rig) daemon(settings string, peers ...string) *daemon {
 	probe := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
 	defer probe.Close()
-	d := &daemon{rig: r, dir: r.folder(), addr: probe.LocalAddr().String()}
+	addr := probe.LocalAddr().String()
+	d := r.configure(loopback, udpLink(addr, peers...)+settings)
+	d.addr = addr
+	return d
+}
+
+// daemonAt listens on the default port of a machine that has no other service.
+func (r *rig) daemonAt(at place, peers ...string) *daemon {
+	addr := fmt.Sprint(at.ip, ":", udp.DefaultPort)
+	d := r.configure(at, udpLink(addr, peers...))
+	d.addr = addr
+	return d
+}
+
+func udpLink(listen string, peers ...string) string {
+	return fmt.Sprintf(`"links": [{"kind": "udp", "listen": %q, "discover": false, "peers": %s}], `,
+		listen, must.Get(json.Marshal(append([]string{}, peers...))))
+}
+
+// configure gives a service a name, its paths, and the settings.
+func (r *rig) configure(at place, settings string) *daemon {
+	d := &daemon{rig: r, at: at, dir: r.folder()}
 	d.Client = client.New(d.dir + "/sock")
-	for i, peer := range peers {
-		peers[i] = strconv.Quote(peer)
-	}
-	must.Do(os.WriteFile(d.dir+"/config.json", fmt.Appendf(nil, `{"name": %q, "log_path": %q, "socket_path": %q, "key_path": %q,
-		"links": [{"kind": "udp", "listen": %q, "discover": false, "peers": [%s]}], %s}`,
-		filepath.Base(d.dir), d.dir+"/log", d.dir+"/sock", r.dir+"/fleet.key", d.addr, strings.Join(peers, ","), settings), 0o600))
+	must.Do(os.WriteFile(d.dir+"/config.json", fmt.Appendf(nil, `{"name": %q, "log_path": %q, "socket_path": %q, "key_path": %q, %s}`,
+		filepath.Base(d.dir), d.dir+"/log", d.dir+"/sock", r.dir+"/fleet.key", settings), 0o600))
 	return d
 }
 
 func (d *daemon) start() *daemon {
-	d.process = d.rig.start(d.rig.tines, "serve", "--config", d.dir+"/config.json")
+	d.at.do(func() { d.process = d.rig.start(d.rig.tines, "serve", "--config", d.dir+"/config.json") })
 	waitFor("the service", func() bool { _, err := d.Belief(ctx, client.Question{Exact: true}); return err == nil })
 	return d
 }
@@ -117,6 +203,16 @@ func procValue(cmd *exec.Cmd, pattern, key string) (sum int) {
 		text, _ := os.ReadFile(path) // a thread may have ended
 		if _, rest, ok := strings.Cut(string(text), "\n"+key+":"); ok {
 			sum += must.Get(strconv.Atoi(strings.Fields(rest)[0]))
+		}
+	}
+	return sum
+}
+
+// cpuTime is how long a process has run, over all its threads.
+func cpuTime(cmd *exec.Cmd) (sum time.Duration) {
+	for _, path := range must.Get(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", cmd.Process.Pid))) {
+		if text, err := os.ReadFile(path); err == nil { // a thread may have ended
+			sum += time.Duration(must.Get(strconv.Atoi(strings.Fields(string(text))[0])))
 		}
 	}
 	return sum

@@ -11,9 +11,17 @@ import (
 	"testing"
 )
 
+// T is the part of testing.TB that a benchmark program can supply too.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
+}
+
 // Need skips the test unless ok. Under TINES_CI=1 it fails instead, so that CI
 // cannot pass by leaving tests out.
-func Need(t testing.TB, ok bool, what string) {
+func Need(t T, ok bool, what string) {
 	t.Helper()
 	switch {
 	case ok:
@@ -36,10 +44,10 @@ func Shared(t testing.TB, name string) string {
 }
 
 // Check fails the test on an error.
-func Check(t testing.TB, err error) {
+func Check(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }
 

@@ -2,18 +2,15 @@ package links_test
 
 import (
 	"fmt"
-	"net"
-	"net/netip"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/netlab"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/transport/internal/daemontest"
-	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/udp"
 	"github.com/tines/tines/wire"
@@ -27,58 +24,17 @@ type path struct {
 	atRover, atBase *netlab.Host
 }
 
-// newPath has the two call each other directly, or through a relay if there is a delay.
 func newPath(t testing.TB, roundTrip time.Duration) *path {
 	p := &path{Router: netlab.NewRouter(t), t: t}
-	p.atRover, p.atBase = p.Attach(), p.Attach()
+	p.atRover, p.atBase = p.AttachFar(roundTrip), p.Attach()
 	p.NFT("table inet apart {\nchain cut {\ntype filter hook prerouting priority 0\nmeta l4proto udp drop\n}\n}")
 	fleet := daemontest.Fleet{T: t, Binary: daemontest.Build(t), Priorities: []robot.PriorityRule{{Prefix: "alarm", Level: 9}}}
 	start := func(number byte, at, other *netlab.Host) (d *daemontest.Daemon) {
-		peer := other.IPv4
-		if roundTrip > 0 {
-			peer = at.IPv4.Prev()
-		}
-		at.Do(func() { d = fleet.Start(number, links.Config{UDP: &udp.Config{Peers: []string{peer.String()}}}) })
+		at.Do(func() { d = fleet.Start(number, links.Config{UDP: &udp.Config{Peers: []string{other.IPv4.String()}}}) })
 		return d
-	}
-	if roundTrip > 0 {
-		p.relay(roundTrip / 2)
 	}
 	p.rover, p.base = start(1, p.atRover, p.atBase), start(2, p.atBase, p.atRover)
 	return p
-}
-
-// relay has the router pass on, after a delay, what each end sends to the router's own address.
-func (p *path) relay(delay time.Duration) {
-	ends := []*netlab.Host{p.atRover, p.atBase}
-	var sockets [2]*net.UDPConn
-	for i, end := range ends {
-		p.Do(func() {
-			sockets[i] = must.Get(net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(end.IPv4.Prev(), udp.DefaultPort))))
-		})
-		must.Do(sockets[i].SetReadBuffer(4 << 20))
-		p.t.Cleanup(func() { sockets[i].Close() })
-	}
-	type datagram struct {
-		due   time.Time
-		bytes []byte
-	}
-	for i, from := range sockets {
-		waiting := make(chan datagram, 1<<14)
-		go func() {
-			defer close(waiting)
-			buffer := make([]byte, 2000)
-			for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-				waiting <- datagram{time.Now().Add(delay), slices.Clone(buffer[:n])}
-			}
-		}()
-		go func() {
-			for d := range waiting {
-				time.Sleep(time.Until(d.due))
-				_, _ = sockets[1-i].WriteToUDPAddrPort(d.bytes, netip.AddrPortFrom(ends[1-i].IPv4, udp.DefaultPort))
-			}
-		}()
-	}
 }
 
 func (p *path) meet() { p.NFT("delete table inet apart") }

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/netlab"
 	"github.com/tines/tines/transport/internal/daemontest"
-	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/links"
 	"github.com/tines/tines/transport/tcp"
 	"github.com/tines/tines/transport/udp"

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tines/tines/internal/netlab"
 	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport"
-	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/internal/ptyradio"
 	"github.com/tines/tines/transport/transporttest"
 	"github.com/tines/tines/wire"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tines/tines/internal/netlab"
 	"github.com/tines/tines/transport"
-	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/mux"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/transport/transporttest"

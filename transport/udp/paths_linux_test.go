@@ -9,9 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tines/tines/internal/netlab"
 	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport"
-	"github.com/tines/tines/transport/internal/netlab"
 	"github.com/tines/tines/transport/secure"
 	"github.com/tines/tines/transport/transporttest"
 	"github.com/tines/tines/wire"

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"testing"
+	"time"
+
+	"github.com/tines/tines/internal/testenv"
 )
 
 // Cable joins two machines by a new interface on each, which is up and has no address.
@@ -21,7 +23,7 @@ type LAN struct {
 }
 
 // NewLAN returns a switch with nothing plugged in.
-func NewLAN(t testing.TB) *LAN {
+func NewLAN(t testenv.T) *LAN {
 	t.Helper()
 	l := &LAN{Machine: NewMachine(t)}
 	l.IP("link add lan type bridge mcast_snooping 0; link set lan up")
@@ -58,7 +60,7 @@ type Host struct {
 }
 
 // NewRouter returns a router with no hosts.
-func NewRouter(t testing.TB) *Router {
+func NewRouter(t testenv.T) *Router {
 	t.Helper()
 	r := &Router{Machine: NewMachine(t)}
 	r.Sysctl("net/ipv4/ip_forward", "1")
@@ -69,13 +71,25 @@ func NewRouter(t testing.TB) *Router {
 // Attach makes a host on a subnet of its own.
 func (r *Router) Attach() *Host {
 	r.t.Helper()
+	return r.AttachFar(0)
+}
+
+// AttachFar is Attach by a cable that has a round trip.
+func (r *Router) AttachFar(roundTrip time.Duration) *Host {
+	r.t.Helper()
 	r.hosts++
 	h := &Host{
 		Machine: NewMachine(r.t), Port: fmt.Sprint("port", r.hosts),
 		IPv4: netip.MustParseAddr(fmt.Sprintf("10.0.%d.2", r.hosts)), IPv6: netip.MustParseAddr(fmt.Sprintf("fd00:%d::2", r.hosts)),
 	}
 	const addresses = "addr add %s/24 dev %s; addr add %s/64 dev %[2]s nodad"
-	Cable(r.Machine, h.Port, h.Machine, "eth0")
+	if roundTrip == 0 {
+		Cable(r.Machine, h.Port, h.Machine, "eth0")
+	} else {
+		near, far := r.tunnel(h.Port), h.tunnel("eth0")
+		delay(near, far, roundTrip/2)
+		delay(far, near, roundTrip/2)
+	}
 	r.IP(addresses, h.IPv4.Prev(), h.Port, h.IPv6.Prev())
 	h.IP(addresses+"; route add default via %[4]s; route add default via %s", h.IPv4, "eth0", h.IPv6, h.IPv4.Prev(), h.IPv6.Prev())
 	return h

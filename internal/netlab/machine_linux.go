@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"testing"
 
 	"golang.org/x/sys/unix"
 
@@ -18,12 +17,12 @@ const threadNamespace = "/proc/thread-self/ns/net"
 
 // Machine is a network namespace. It starts with only loopback.
 type Machine struct {
-	t         testing.TB
+	t         testenv.T
 	namespace *os.File
 }
 
 // NewMachine skips the test without root, iproute2 and nftables.
-func NewMachine(t testing.TB) *Machine {
+func NewMachine(t testenv.T) *Machine {
 	t.Helper()
 	for _, program := range []string{"ip", "tc", "nft"} {
 		_, err := exec.LookPath(program)
@@ -41,7 +40,7 @@ func NewMachine(t testing.TB) *Machine {
 }
 
 // onThread runs work that moves its thread to another namespace, and moves it back.
-func onThread(t testing.TB, work func()) {
+func onThread(t testenv.T, work func()) {
 	runtime.LockOSThread()
 	home := must.Get(os.Open(threadNamespace))
 	defer func() {
