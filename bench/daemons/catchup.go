@@ -31,7 +31,7 @@ func (t *transfer) measure(sender *exec.Cmd, begin func() *exec.Cmd, count func(
 		receiver = begin()
 		waitFor("the first fact", func() bool { return count() > 0 })
 		flowing = timed(func() {
-			waitFor("the last fact", func() bool { return count() >= catchUpFacts })
+			awaitLast(count)
 			sync()
 		})
 	}))
@@ -39,6 +39,20 @@ func (t *transfer) measure(sender *exec.Cmd, begin func() *exec.Cmd, count func(
 	t.senderCPU = append(t.senderCPU, cpuTime(sender)-before)
 	t.receiverCPU = append(t.receiverCPU, cpuTime(receiver))
 	t.peakMB = peakMB(receiver)
+}
+
+// awaitLast asks seldom until the end is near, since each answer costs the receiver time.
+func awaitLast(count func() int) {
+	const tooLong = 2 * time.Minute
+	start := time.Now()
+	for held := count(); held < catchUpFacts; held = count() {
+		spent := time.Since(start)
+		if spent > tooLong {
+			panic("gave up waiting for the last fact")
+		}
+		left := spent * time.Duration(catchUpFacts-held) / time.Duration(held)
+		time.Sleep(min(max(left/4, time.Millisecond), 20*time.Millisecond))
+	}
 }
 
 func (t *transfer) print(name string) {

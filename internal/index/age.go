@@ -23,10 +23,10 @@ func (x *View) Born(e *Entry) int64 { return e.born - x.eraOf(e).shift }
 // SetBorn corrects an entry's age, after its Doubt has been.
 func (x *Index) SetBorn(s Slot, era uint8, born int64) {
 	e := x.At(s)
-	x.eraOf(e).byAge.Remove(ageOrder{&x.View}, s)
+	x.eraOf(e).byAge.Remove(&x.ageFinger, ageOrder{&x.View}, s)
 	e.Era = era
 	e.born = born + x.eraOf(e).shift
-	x.eraOf(e).byAge.Insert(ageOrder{&x.View}, s)
+	x.eraOf(e).byAge.Insert(&x.ageFinger, ageOrder{&x.View}, s)
 	if e.Source != 0 {
 		x.elect(e.Topic, e.Source)
 	}

@@ -79,6 +79,10 @@ type View struct {
 	// probe is an entry that is in no tree, to search by.
 	probe Slot
 
+	ageFinger, sourceFinger table.Finger
+	// topicFingers are shared among the topics, whose facts often come in turn.
+	topicFingers []table.Finger
+
 	sources     table.Pool[Source]
 	sorted      []Slot // sources, by tag
 	runs        table.Pool[run]
@@ -105,12 +109,17 @@ func New(sizes Sizes, rules Rules) *Index {
 	families.Max++
 	entries.Max++
 	runs.Max += sizes.TrimmedRuns + 1
+	fingers := 64
+	if entries.Fixed {
+		fingers = 1
+	}
 	x := &Index{View{
 		entries: table.NewPool[Entry](entries), byID: table.NewHash(entries),
 		sources: table.NewPool[Source](sizes.Sources), sorted: make([]Slot, 0, sizes.Sources.Reserve()),
 		runs: table.NewPool[run](runs), sizes: sizes,
 		topics: table.NewPool[Topic](sizes.Topics), byName: table.NewHash(sizes.Topics), elected: table.NewSet(sizes.Topics),
 		families: table.NewPool[family](families), familyByHash: table.NewHash(families), rules: rules,
+		topicFingers: make([]table.Finger, fingers),
 	}}
 	x.probe = x.entries.Take()
 	x.families.Take() // allTopics
@@ -191,7 +200,7 @@ func (x *Index) Add(o *wire.Observation, id *wire.ID, key store.Key, birth Birth
 	e.place(o)
 	x.bytes += int64(e.Bytes)
 	x.byID.Add(uint32(id.Prefix()), s)
-	x.eraOf(e).byAge.Insert(ageOrder{&x.View}, s)
+	x.eraOf(e).byAge.Insert(&x.ageFinger, ageOrder{&x.View}, s)
 	if o.Addressed {
 		x.mailWeight += x.Weigh(int(e.Bytes))
 	} else {
@@ -218,7 +227,7 @@ func (x *Index) Remove(s Slot) {
 		x.mailWeight -= x.Weigh(int(e.Bytes))
 	}
 	x.bytes -= int64(e.Bytes)
-	x.eraOf(e).byAge.Remove(ageOrder{&x.View}, s)
+	x.eraOf(e).byAge.Remove(&x.ageFinger, ageOrder{&x.View}, s)
 	x.byID.Remove(uint32(e.ID.Prefix()), s)
 	e.Key = 0
 	x.entries.Release(s)

@@ -31,7 +31,7 @@ type Source struct {
 	// Refused covers the positions that count as seen only until there is room for them.
 	Refused packet.Range
 
-	facts table.Timeline
+	facts table.Tree
 	runs  table.Tree
 }
 
@@ -71,7 +71,7 @@ func (x *View) Head(tag uint32, s Slot) packet.Head {
 	if s == 0 {
 		return packet.Head{Source: tag}
 	}
-	sum, _ := x.subtree(Slot(x.Source(s).facts.Tree))
+	sum, _ := x.subtree(Slot(x.Source(s).facts))
 	return packet.Head{Source: tag, End: x.Source(s).End, Sum: sum}
 }
 
@@ -107,7 +107,7 @@ func (x *View) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 
 func (x *View) emptySource() Slot {
 	for _, s := range x.sorted {
-		if x.Source(s).facts.Tree == 0 {
+		if x.Source(s).facts == 0 {
 			return s
 		}
 	}
@@ -127,7 +127,12 @@ func (x *View) forgetSource(s Slot) {
 func (x *View) addToSource(s Slot) {
 	e := x.At(s)
 	src := x.Source(e.Source)
-	src.facts.Insert(sourceOrder{x}, s)
+	prefix := uint32(e.ID.Prefix())
+	for _, slot := range x.sourceFinger.Insert(&src.facts, sourceOrder{x}, s) {
+		above := x.At(slot)
+		above.sum += prefix
+		above.count++
+	}
 	src.Newest, src.Priority = max(src.Newest, x.Born(e)), max(src.Priority, x.Topic(e.Topic).Priority)
 	x.see(src, packet.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()
@@ -137,6 +142,7 @@ func (x *View) addToSource(s Slot) {
 func (x *View) removeFromSource(s Slot) {
 	e := x.At(s)
 	src := x.Source(e.Source)
+	x.sourceFinger.Reset()
 	src.facts.Remove(sourceOrder{x}, s)
 	src.TrimmedEnd = max(src.TrimmedEnd, e.Pos()+1)
 	x.unhold(src, e.Pos())
@@ -154,7 +160,7 @@ func (x *View) subtree(s Slot) (sum, count uint32) {
 
 // Below returns the fingerprint and number of a source's facts below pos.
 func (x *View) Below(source Slot, pos uint64) (sum, count uint32) {
-	for s := Slot(x.Source(source).facts.Tree); s != 0; {
+	for s := Slot(x.Source(source).facts); s != 0; {
 		if e := x.At(s); e.Pos() < pos {
 			rightSum, rightCount := x.subtree(e.bySource.Right)
 			sum, count = sum+e.sum-rightSum, count+e.count-rightCount
@@ -178,7 +184,7 @@ func (x *View) Sum(source Slot, r packet.Range) uint32 {
 
 // Nth returns the fact of a source that has n others below it, or 0.
 func (x *View) Nth(source Slot, n uint32) Slot {
-	for s := Slot(x.Source(source).facts.Tree); s != 0; {
+	for s := Slot(x.Source(source).facts); s != 0; {
 		links := x.At(s).bySource
 		switch _, left := x.subtree(links.Left); {
 		case n < left:
@@ -197,7 +203,7 @@ type Visitor func(Slot) bool
 
 // Descend visits a source's facts in r, last first.
 func (x *View) Descend(source Slot, r packet.Range, v Visitor) {
-	x.descend(Slot(x.Source(source).facts.Tree), r, v)
+	x.descend(Slot(x.Source(source).facts), r, v)
 }
 
 func (x *View) descend(s Slot, r packet.Range, v Visitor) bool {

@@ -124,12 +124,16 @@ func (x *View) freeIfEmpty(s Slot) {
 	}
 }
 
+func (x *View) fingerOf(topic Slot) *table.Finger {
+	return &x.topicFingers[topic%Slot(len(x.topicFingers))]
+}
+
 func (x *View) addToTopic(s Slot, name []byte) {
 	e := x.At(s)
 	e.Topic = x.topicFor(name)
 	t := x.Topic(e.Topic)
 	before, after := t.Facts.Around(topicOrder{x}, s)
-	t.Facts.Insert(topicOrder{x}, s)
+	t.Facts.Insert(x.fingerOf(e.Topic), topicOrder{x}, s)
 	t.Count++
 	weight := x.Weigh(int(e.Bytes))
 	switch {
@@ -158,7 +162,7 @@ func (x *View) removeFromTopic(s Slot) {
 			x.setLatest(before, true)
 		}
 	}
-	t.Facts.Remove(topicOrder{x}, s)
+	t.Facts.Remove(x.fingerOf(e.Topic), topicOrder{x}, s)
 	t.Count--
 	x.grow(e.Topic, -x.Weigh(int(e.Bytes)), -1)
 	if wasLatest {

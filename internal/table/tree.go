@@ -22,24 +22,27 @@ func weight(s Slot) uint32 {
 	return (x ^ x>>13) * 0xc2b2ae35
 }
 
-// Insert adds s.
-func (t *Tree) Insert(o Order, s Slot) { *t = Tree(insert(o, Slot(*t), s, weight(s))) }
+// outweighs reports whether s belongs somewhere below the root.
+func (t Tree) outweighs(s Slot) bool { return t != 0 && weight(Slot(t)) > weight(s) }
 
-func insert(o Order, root, s Slot, w uint32) Slot {
-	if root == 0 || w > weight(root) {
+func (l *Links) side(left bool) *Tree {
+	if left {
+		return (*Tree)(&l.Left)
+	}
+	return (*Tree)(&l.Right)
+}
+
+// Insert adds s.
+func (t *Tree) Insert(o Order, s Slot) {
+	root := Slot(*t)
+	if t.outweighs(s) {
+		o.Links(root).side(o.Less(s, root)).Insert(o, s)
+	} else {
 		links := o.Links(s)
 		links.Left, links.Right = split(o, root, s)
-		root = s
-	} else {
-		links := o.Links(root)
-		child := &links.Right
-		if o.Less(s, root) {
-			child = &links.Left
-		}
-		*child = insert(o, *child, s, w)
+		*t = Tree(s)
 	}
-	o.Update(root)
-	return root
+	o.Update(Slot(*t))
 }
 
 func split(o Order, root, s Slot) (below, above Slot) {
@@ -142,31 +145,28 @@ func (t Tree) After(o Order, s Slot) Slot {
 	return after
 }
 
-// Timeline is a Tree whose items mostly come at one end: new facts at the last,
-// and a peer's history at the first. Those need only one or two comparisons.
+// Timeline is a Tree that knows its ends. Its Order must need no Update.
 type Timeline struct {
 	Tree        Tree
 	First, Last Slot
 }
 
 // Insert adds s.
-func (t *Timeline) Insert(o Order, s Slot) {
-	*o.Links(s) = Links{}
-	o.Update(s)
+func (t *Timeline) Insert(f *Finger, o Order, s Slot) {
+	f.Insert(&t.Tree, o, s)
 	switch {
-	case t.Tree == 0:
-		*t = Timeline{Tree(s), s, s}
-	case o.Less(t.Last, s):
-		t.Tree, t.Last = Tree(join(o, Slot(t.Tree), s)), s
-	case o.Less(s, t.First):
-		t.Tree, t.First = Tree(join(o, s, Slot(t.Tree))), s
-	default:
-		t.Tree.Insert(o, s)
+	case t.First == 0:
+		t.First, t.Last = s, s
+	case f.lastTurn(^f.lefts) < 0 && o.Less(s, t.First):
+		t.First = s
+	case f.lastTurn(f.lefts) < 0 && o.Less(t.Last, s):
+		t.Last = s
 	}
 }
 
 // Remove takes out s.
-func (t *Timeline) Remove(o Order, s Slot) {
+func (t *Timeline) Remove(f *Finger, o Order, s Slot) {
+	f.Reset()
 	t.Tree.Remove(o, s)
 	if s == t.First {
 		t.First = t.Tree.First(o)

@@ -45,8 +45,17 @@ func (a *appender) end() int64 { return a.synced + int64(len(a.tail)) }
 func (a *appender) add(h header, tail []byte) extent {
 	offset, record := a.end(), tail[len(a.tail):]
 	h.seal(record, offset)
-	a.tail = tail
+	a.tail = withRoom(tail, maxRecord)
 	return extentOf(offset, len(record))
+}
+
+// withRoom doubles a slice that has no room for n more. On a long slice, append grows by a
+// quarter, and so copies everything five times.
+func withRoom[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+n), s...)
 }
 
 func (a *appender) unsynced() int { return len(a.tail) + a.inherited }
@@ -56,8 +65,8 @@ func (a *appender) release(end int64) {
 	n := int(end - a.synced)
 	a.synced, a.flushed = end, a.flushed-n
 	a.renamed, a.inherited = false, 0
-	if cap(a.tail) > maxUnsynced/4 {
-		a.tail = append([]byte(nil), a.tail[n:]...) // give back what a burst took
+	if cap(a.tail) > maxUnsynced/4 && n < cap(a.tail)/16 {
+		a.tail = append([]byte(nil), a.tail[n:]...) // give back what a burst took, once it is over
 	} else {
 		a.tail = append(a.tail[:0], a.tail[n:]...)
 	}

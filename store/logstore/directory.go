@@ -32,7 +32,7 @@ type directory struct {
 }
 
 func (d *directory) add(s slot) {
-	d.slots = append(d.slots, s)
+	d.slots = append(withRoom(d.slots, 1), s)
 	d.live++
 	d.liveBytes += int64(s.extent.size())
 }
