@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/wire"
 )
@@ -20,32 +21,47 @@ func beside[T any](seeds int, measure func(sim.Protocol, uint64) (T, error)) (cl
 
 // keeping is how robot 1 of a settled pair treats its store.
 type keeping struct {
-	name     string
-	trim     *tines.TrimPolicy
-	capacity int
+	name string
+	// A robot follows retention if there is one. Otherwise its node is trimmed, as a bare one is.
+	retention []robot.RetentionRule
+	trim      *tines.TrimPolicy
+	capacity  int
 }
 
-// idle is a settled pair's air a minute, and the seconds that a new fact then took.
-type idle struct{ air, next float64 }
+// idle is a settled pair's air a minute, the part of it that was handshakes, and the
+// seconds that a new fact then took.
+type idle struct{ air, handshake, next float64 }
 
 func (k keeping) settle(radio sim.Radio, p sim.Protocol, seed uint64) (idle, error) {
 	const facts, settling, measured = 400, 5 * time.Minute, 10 * time.Minute
-	history := heldBy(facts, seed, 0, 1)
-	for i := 0; k.capacity > 0 && i < facts-k.capacity; i++ {
+	history, err := heldBy(facts, seed, 0, 1)
+	if err != nil {
+		return idle{}, err
+	}
+	for i := 0; k.capacity > 0 && i < len(history)-k.capacity/2; i++ { // It fills up as it settles.
 		history[i].By = []int{0}
 	}
-	w, err := sim.NewWorld(sim.Config{
+	c := sim.Config{
 		Robots: 2, Radio: radio, Seed: seed, Protocol: p, History: history,
 		Capacity: func(robot int) int { return robot * k.capacity },
-	})
+	}
+	if p == sim.Tines && k.retention != nil {
+		k.trim = nil
+		c.Robot = func(i int, c *robot.Config) {
+			if i == 1 {
+				c.Retention = k.retention
+			}
+		}
+	}
+	w, err := newWorld(c)
 	if err != nil {
 		return idle{}, err
 	}
 	w.Connect(0, 1)
-	var before uint64
+	var before sim.Traffic
 	for w.Now() < settling+measured {
 		if w.Now() == settling {
-			before = w.Traffic().Air
+			before = w.Traffic()
 		}
 		if k.trim != nil {
 			if _, err := w.Node(1).Trim(w.Tick(1), *k.trim); err != nil {
@@ -57,7 +73,8 @@ func (k keeping) settle(radio sim.Radio, p sim.Protocol, seed uint64) (idle, err
 			return idle{}, err
 		}
 	}
-	air := float64(w.Traffic().Air-before) / measured.Minutes()
+	air := float64(w.Traffic().Air-before.Air) / measured.Minutes()
+	handshake := (handshakeAir(w.Traffic(), radio) - handshakeAir(before, radio)) / measured.Minutes()
 	if k.capacity > 0 { // A full store can take the next fact only once it has room.
 		if _, err := w.Node(1).Trim(w.Tick(1), tines.TrimPolicy{MaxCount: k.capacity / 2}); err != nil {
 			return idle{}, err
@@ -65,7 +82,7 @@ func (k keeping) settle(radio sim.Radio, p sim.Protocol, seed uint64) (idle, err
 		w.Poll(1)
 	}
 	next, err := crossing(w, []byte("r000/news/00"), 16, seed)
-	return idle{air, next}, err
+	return idle{air, handshake, next}, err
 }
 
 // crossing returns the seconds that robot 0's new fact takes to reach robot 1, up to patience.
@@ -91,12 +108,13 @@ func crossingTime(s samples[float64]) string {
 func settled(o *options) (*table, error) {
 	t := newTable("A settled pair", fmt.Sprintf(
 		"Air a minute over 10 minutes, with 400 facts, after 5 minutes to settle; then the time for one new fact to cross. "+
-			"A trimming side trims every 5 s, and a full one makes room just before the new fact. Means of %d seeds.", o.seeds),
+			"The robot that keeps the latest has a retention rule. The others are trimmed by the library's call: every 5 s, or when full, just before the new fact. "+
+			"The limit is 300 B, plus any handshake in those 10 minutes. Means of %d seeds.", o.seeds),
 		"Radio", "One side", "Classic", "tines", "Limit", "Next fact", "")
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
 		for _, k := range []keeping{
 			{name: "keeps all"},
-			{name: "keeps each topic's latest", trim: &tines.TrimPolicy{KeepPerTopic: 1}},
+			{name: "keeps each topic's latest", retention: []robot.RetentionRule{{Keep: 1}}, trim: &tines.TrimPolicy{KeepPerTopic: 1}},
 			{name: "keeps 10 facts", trim: &tines.TrimPolicy{MaxCount: 10}},
 			{name: "is full at 100", capacity: 100},
 		} {
@@ -105,12 +123,13 @@ func settled(o *options) (*table, error) {
 				return nil, err
 			}
 			air := func(i idle) float64 { return i.air }
+			limit := 300 + ours.mean(func(i idle) float64 { return i.handshake })
 			var next samples[float64]
 			for _, i := range ours {
 				next = append(next, i.next)
 			}
-			t.add(radio.Name, k.name, count(classic.mean(air))+" B", count(ours.mean(air))+" B", "300 B",
-				crossingTime(next), verdict(ours.mean(air) <= 300 && crossed(next)))
+			t.add(radio.Name, k.name, count(classic.mean(air))+" B", count(ours.mean(air))+" B", count(limit)+" B",
+				crossingTime(next), verdict(ours.mean(air) <= limit && crossed(next)))
 		}
 	}
 	return t, nil
@@ -121,7 +140,11 @@ type refill struct{ twice, seconds, share float64 }
 
 func meetNeighbours(radio sim.Radio, p sim.Protocol, seed uint64) (refill, error) {
 	const facts = 1000
-	w, err := sim.NewWorld(sim.Config{Robots: 6, Radio: radio, Seed: seed, Protocol: p, History: heldBy(facts, seed, 1, 2, 3, 4, 5)})
+	history, err := heldBy(facts, seed, 1, 2, 3, 4, 5)
+	if err != nil {
+		return refill{}, err
+	}
+	w, err := newWorld(sim.Config{Robots: 6, Radio: radio, Seed: seed, Protocol: p, History: history})
 	if err != nil {
 		return refill{}, err
 	}
@@ -138,7 +161,7 @@ func meetNeighbours(radio sim.Radio, p sim.Protocol, seed uint64) (refill, error
 
 func neighbours(o *options) (*table, error) {
 	t := newTable("Five neighbours", fmt.Sprintf(
-		"An empty robot meets five who hold the same 1,000 facts. Facts received twice, counted until 10 s after the last one. Means of %d seeds.", o.seeds),
+		"An empty robot meets five who hold the same 1,000 facts. Facts received twice, robots' own among them, counted until 10 s after the last one. Means of %d seeds.", o.seeds),
 		"Radio", "Classic", "tines", "Limit", "")
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
 		classic, ours, err := beside(o.seeds, func(p sim.Protocol, seed uint64) (refill, error) { return meetNeighbours(radio, p, seed) })
@@ -157,16 +180,19 @@ func neighbours(o *options) (*table, error) {
 
 // alarmFrame returns which of the frames that brought facts brought the alarm.
 func alarmFrame(radio sim.Radio, p sim.Protocol, seed uint64) (float64, error) {
-	w, err := sim.NewWorld(sim.Config{
-		Robots: 2, Radio: radio, Seed: seed, Protocol: p,
-		Node: func(_ int, c *tines.Config) { c.Priorities = []tines.Priority{{Prefix: []byte("alarm/"), Level: 10}} },
-	})
+	c := sim.Config{Robots: 2, Radio: radio, Seed: seed, Protocol: p}
+	if p == sim.Tines {
+		c.Robot = func(_ int, c *robot.Config) { c.Priorities = []robot.PriorityRule{{Prefix: "alarm/", Level: 10}} }
+	} else {
+		c.Node = func(_ int, c *tines.Config) { c.Priorities = []tines.Priority{{Prefix: []byte("alarm/"), Level: 10}} }
+	}
+	w, err := newWorld(c)
 	if err != nil {
 		return 0, err
 	}
 	rng := rand.New(rand.NewPCG(seed, 102))
 	id, err := w.Observe(0, []byte("alarm/gas/01"), sim.RandomBytes(rng, 16))
-	for ; err == nil && w.Now() < time.Minute; _, err = w.Observe(0, []byte(sim.DoorTopic(0, rng.IntN(20))), sim.RandomBytes(rng, 16)) {
+	for ; err == nil && w.Now() < time.Minute; _, err = w.Observe(0, []byte(sim.VariedTopic(0, rng.IntN(20))), sim.RandomBytes(rng, 16)) {
 		if err := w.RunUntil(w.Now() + 200*time.Millisecond); err != nil {
 			return 0, err
 		}
@@ -175,10 +201,10 @@ func alarmFrame(radio sim.Radio, p sim.Protocol, seed uint64) (float64, error) {
 		return 0, err
 	}
 	w.Connect(0, 1)
-	frames, copies := 0, 0
+	frames, held := 0, w.Node(1).Len() // A frame of robots' own facts counts too.
 	err = w.RunWhile(w.Now()+patience, func() bool {
-		if w.Copies() > copies {
-			frames, copies = frames+1, w.Copies()
+		if w.Node(1).Len() > held {
+			frames, held = frames+1, w.Node(1).Len()
 		}
 		return !w.Node(1).Has(id)
 	})
@@ -193,8 +219,7 @@ func alarm(o *options) (*table, error) {
 		"An alarm of high priority, then a minute of facts at 5 Hz, then a contact without loss: the data frame that brings the alarm. The worst of %d seeds.", o.seeds),
 		"Radio", "Classic", "tines", "Limit", "")
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
-		radio.Loss = 0
-		classic, ours, err := beside(o.seeds, func(p sim.Protocol, seed uint64) (float64, error) { return alarmFrame(radio, p, seed) })
+		classic, ours, err := beside(o.seeds, func(p sim.Protocol, seed uint64) (float64, error) { return alarmFrame(lossless(radio), p, seed) })
 		if err != nil {
 			return nil, err
 		}
@@ -209,7 +234,7 @@ func (o *options) largeSeeds() int { return 8 * o.seeds }
 // crossLarge returns the seconds that the largest payload takes over a very slow link.
 func (o *options) crossLarge(mtu int, loss float64) (classic, ours samples[float64], err error) {
 	return beside(o.largeSeeds(), func(p sim.Protocol, seed uint64) (float64, error) {
-		w, err := sim.NewWorld(sim.Config{Robots: 2, Radio: sim.Radio{MTU: mtu, Rate: 125, Overhead: 16, Loss: loss}, Seed: seed, Protocol: p})
+		w, err := newWorld(sim.Config{Robots: 2, Radio: sim.Radio{MTU: mtu, Rate: 125, Overhead: 16, Loss: loss}, Seed: seed, Protocol: p})
 		if err != nil {
 			return 0, err
 		}
@@ -220,9 +245,9 @@ func (o *options) crossLarge(mtu int, loss float64) (classic, ours samples[float
 
 func largePayload(o *options) (*table, error) {
 	t := newTable("A large fact on a slow link", fmt.Sprintf(
-		"A 1,024-byte payload, from the start of a contact at 125 B/s with 16 B of overhead. The limit is twice the time without loss. Means of %d seeds.", o.largeSeeds()),
+		"A 1,024-byte payload, from the start of a first contact at 125 B/s with 16 B of overhead, handshake included. The limit is twice the time without loss. Means of %d seeds.", o.largeSeeds()),
 		"MTU", "Classic, 10% loss", "tines, no loss", "tines, 10% loss", "Limit", "")
-	for _, mtu := range []int{sim.MinMTU, sim.LoRa.MTU} {
+	for _, mtu := range []int{sim.MinKeyedMTU, sim.LoRa.MTU} {
 		_, clean, err := o.crossLarge(mtu, 0)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tines/tines/sim"
@@ -12,14 +13,6 @@ import (
 
 // quickSpan is the workplace trace's first three working days.
 const quickSpan = 58 * time.Hour
-
-// The yardsticks measure the core alone.
-var bareDefault, bareFlood = bare(sim.Default), bare(sim.Flood)
-
-func bare(v sim.Variant) sim.Variant {
-	v.Bare = true
-	return v
-}
 
 func (o *options) workplace() (*trace.Trace, error) {
 	t, err := trace.ReadFile(o.tracePath)
@@ -36,26 +29,26 @@ func (o *options) workplace() (*trace.Trace, error) {
 type results map[string]samples[*sim.Result]
 
 func (o *options) compare(scenario func(seed uint64) sim.Scenario, variants ...sim.Variant) (results, error) {
+	seeds, err := sample(o.fleetSeeds, func(seed uint64) ([]*sim.Result, error) {
+		s := scenario(seed)
+		s.Seed = seed
+		return sim.Compare(context.Background(), s, variants, nil)
+	})
+	if err != nil {
+		return nil, err
+	}
 	all := results{}
-	for seed := range uint64(o.fleetSeeds) {
-		s := scenario(seed + 1)
-		s.Seed = seed + 1
-		runs, err := sim.Compare(context.Background(), s, variants, nil)
-		if err != nil {
-			return nil, fmt.Errorf("seed %d: %w", s.Seed, err)
-		}
-		for _, r := range runs {
-			all[r.Name] = append(all[r.Name], r)
-		}
+	for _, r := range slices.Concat(seeds...) {
+		all[r.Name] = append(all[r.Name], r)
 	}
 	return all, nil
 }
 
 func (o *options) factVariants() []sim.Variant {
 	if o.noClassic {
-		return []sim.Variant{bareDefault, sim.Perfect}
+		return []sim.Variant{sim.Default, sim.Perfect}
 	}
-	return []sim.Variant{sim.Original, bareDefault, sim.Perfect}
+	return []sim.Variant{sim.Original, sim.Default, sim.Perfect}
 }
 
 func copies(r *sim.Result) float64   { return float64(r.Copies) }
@@ -76,9 +69,10 @@ func fleet(o *options) (*table, error) {
 	}
 	t := newTable("A fleet", fmt.Sprintf(
 		"The workplace trace (%d robots, %.1f days) on lora; each robot observes one of its 5 topics about every hour. "+
-			"The limits are 85%% of the ideal's copies and 210 minutes. Means of %d seeds.",
+			"Copies count those facts only. Own facts are those that robots write about themselves: their packed bytes, with their share of each frame's overhead. "+
+			"The limits are 92%% of the ideal's copies, 120 minutes, and under 3%% of the air for own facts. Means of %d seeds.",
 		len(workplace.Names), workplace.End().Hours()/24, o.fleetSeeds),
-		"", "Copies", "Of ideal", "Lateness", "Air", "Finding / facts / other / radio", "Duplicates", "Enough", "Timely")
+		"", "Copies", "Of ideal", "Lateness", "Air", "Finding / facts / other / handshake / encryption / radio", "Own facts", "Duplicates", "Enough", "Timely", "Few own facts")
 	for _, v := range o.factVariants() {
 		runs := all[v.Name]
 		total := func(of func(sim.Traffic) uint64) float64 {
@@ -86,17 +80,20 @@ func fleet(o *options) (*table, error) {
 		}
 		air := total(func(t sim.Traffic) uint64 { return t.Air })
 		share := runs.mean(copies) / all[sim.Perfect.Name].mean(copies)
-		enough, timely := "", ""
-		if v == bareDefault {
-			enough, timely = verdict(share >= 0.85), verdict(runs.mean(lateness) <= 210*60)
+		own := total(func(t sim.Traffic) uint64 { return t.OwnFactAir }) / air
+		enough, timely, few := "", "", ""
+		if v == sim.Default {
+			enough, timely, few = verdict(share >= 0.92), verdict(runs.mean(lateness) <= 120*60), verdict(own < 0.03)
 		}
 		t.add(v.Name, count(runs.mean(copies)), percent(share), minutes(runs.mean(lateness)), fmt.Sprintf("%.1f MB", air/1e6),
-			fmt.Sprintf("%s / %s / %s / %s",
+			fmt.Sprintf("%s / %s / %s / %s / %s / %s",
 				percent(total(func(t sim.Traffic) uint64 { return t.FindBytes })/air),
 				percent(total(func(t sim.Traffic) uint64 { return t.FactBytes })/air),
 				percent(total(func(t sim.Traffic) uint64 { return t.OtherBytes })/air),
+				percent(total(func(t sim.Traffic) uint64 { return t.HandshakeBytes })/air),
+				percent(total(func(t sim.Traffic) uint64 { return t.EncryptionBytes })/air),
 				percent(total(func(t sim.Traffic) uint64 { return t.OverheadBytes })/air)),
-			percent(total(func(t sim.Traffic) uint64 { return t.Duplicates })/runs.mean(copies)), enough, timely)
+			percent(own), percent(total(func(t sim.Traffic) uint64 { return t.Duplicates })/runs.mean(copies)), enough, timely, few)
 	}
 	return t, nil
 }
@@ -117,7 +114,7 @@ func untunedFleets(o *options) (*table, error) {
 		{"empty payloads", func(s *sim.Scenario, _ uint64) { s.Facts.Payload = 0 }},
 		{"1,024-byte payloads", func(s *sim.Scenario, _ uint64) { s.Facts.Payload = wire.MaxPayload }},
 		{"one topic for all", func(s *sim.Scenario, _ uint64) {
-			s.Facts.Topic = func(_, _ int) string { return sim.DoorTopic(0, 0) }
+			s.Facts.Topic = func(_, _ int) string { return sim.VariedTopic(0, 0) }
 		}},
 		{"every topic different", func(s *sim.Scenario, _ uint64) {
 			s.Facts.Topics, s.Facts.Topic = 1<<20, func(robot, n int) string { return scrambled(robot<<20 | n) }
@@ -141,8 +138,8 @@ func untunedFleets(o *options) (*table, error) {
 			}
 			return skipped
 		}
-		t.add(change.name, cell(sim.Original), cell(sim.Perfect), cell(bareDefault),
-			percent(all[bareDefault.Name].mean(copies)/all[sim.Perfect.Name].mean(copies)))
+		t.add(change.name, cell(sim.Original), cell(sim.Perfect), cell(sim.Default),
+			percent(all[sim.Default.Name].mean(copies)/all[sim.Perfect.Name].mean(copies)))
 	}
 	return t, nil
 }

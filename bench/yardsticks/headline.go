@@ -16,7 +16,7 @@ type summary struct {
 // summarize measures each row in turn.
 func (o *options) summarize(title string, rows ...func(summary) error) (*table, error) {
 	s := summary{o, newTable(title,
-		fmt.Sprintf("Means of %d seeds for two robots (%d for the large fact), and of %d for a fleet.", o.seeds, o.largeSeeds(), o.fleetSeeds),
+		fmt.Sprintf("Two robots that meet have never met, so their handshake and their own facts are part of the cost. Means of %d seeds for two robots (%d for the large fact), and of %d for a fleet.", o.seeds, o.largeSeeds(), o.fleetSeeds),
 		"What is measured", "Classic", "tines", "Ideal")}
 	for _, row := range rows {
 		if err := row(s); err != nil {
@@ -83,8 +83,7 @@ func (s summary) neighboursRow() error {
 }
 
 func (s summary) alarmRow() error {
-	radio := sim.LoRa
-	radio.Loss = 0
+	radio := lossless(sim.LoRa)
 	classic, ours, err := beside(s.seeds, func(p sim.Protocol, seed uint64) (float64, error) { return alarmFrame(radio, p, seed) })
 	if err != nil {
 		return err
@@ -121,9 +120,9 @@ func (s summary) fleetRows() error {
 	}
 	s.add(fmt.Sprintf("%d robots on LoRa follow the workplace trace for %.1f days, and each writes a fact an hour. The copies of facts that reach other robots.",
 		len(workplace.Names), workplace.End().Hours()/24),
-		cell(sim.Original, copies, count), cell(bareDefault, copies, count), cell(sim.Perfect, copies, count))
+		cell(sim.Original, copies, count), cell(sim.Default, copies, count), cell(sim.Perfect, copies, count))
 	s.add("The same run. How much older a robot's latest value of a topic is, on average, than with an instant radio.",
-		cell(sim.Original, lateness, minutes), cell(bareDefault, lateness, minutes), cell(sim.Perfect, lateness, minutes))
+		cell(sim.Original, lateness, minutes), cell(sim.Default, lateness, minutes), cell(sim.Perfect, lateness, minutes))
 	return nil
 }
 
@@ -143,7 +142,7 @@ func (s summary) addMail(traceName, method string) error {
 	}
 	arrived := func(v sim.Variant) string { return percent(all.perMessage(v, onTime)) }
 	sent := func(v sim.Variant) string { return fmt.Sprintf("%.1f", all.perMessage(v, transfers)) }
-	s.add(method, arrived(sim.Original), arrived(bareDefault), arrived(bareFlood)+" (flood)")
-	s.add("The same run. How many times an order is sent over the air, on average.", sent(sim.Original), sent(bareDefault), sent(bareFlood)+" (flood)")
+	s.add(method, arrived(sim.Original), arrived(sim.Default), arrived(sim.Flood)+" (flood)")
+	s.add("The same run. How many times an order is sent over the air, on average.", sent(sim.Original), sent(sim.Default), sent(sim.Flood)+" (flood)")
 	return nil
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"time"
 
+	"github.com/tines/tines"
+	"github.com/tines/tines/robot"
 	"github.com/tines/tines/sim"
-	"github.com/tines/tines/wire"
 )
 
 // spread says where in history two robots differ.
@@ -31,52 +33,64 @@ type workload struct {
 }
 
 func standard(shared, differ int, s spread) workload {
-	return workload{shared, differ, s, 10, 16, func(observer, n, _ int) string { return sim.DoorTopic(observer, n) }}
+	return workload{shared, differ, s, 10, 16, func(observer, n, _ int) string { return sim.VariedTopic(observer, n) }}
 }
 
-// history has third robots observe at random, every 10 s each on average.
-func (k workload) history(seed uint64) []sim.Held {
-	rng := rand.New(rand.NewPCG(seed, 100))
-	next := make([]wire.Observation, k.observers)
-	for i := range next {
-		first := wire.FirstSeq(uint16(rng.IntN(wire.MaxIncarnation+1)), 1+rng.Uint32N(200))
-		next[i] = wire.Observation{Observer: sim.RandomID(rng), Seq: first}
+// history has third robots observe at random, every 10 s each on average. What they
+// wrote about themselves meanwhile is part of it.
+func (k workload) history(seed uint64) ([]sim.Held, error) {
+	w, err := newWriters(k.observers, seed)
+	if err != nil {
+		return nil, err
 	}
+	rng := rand.New(rand.NewPCG(seed, 100))
 	both, sides := []int{0, 1}, [2][]int{{0}, {1}}
-	facts, differing := make([]sim.Held, k.shared+k.differ), 0
-	for rank := range facts {
+	holders, differing := map[tines.ID][]int{}, 0
+	var parted time.Duration // when the last shared fact was written
+	for rank, facts := 0, k.shared+k.differ; rank < facts; rank++ {
 		observer, by := rng.IntN(k.observers), both
 		switch {
 		case k.spread == newest && rank >= k.shared:
 			observer = observer&^1 | rank%2
 			by = sides[rank%2]
-		case k.spread != newest && rng.IntN(len(facts)-rank) < k.differ-differing:
+		case k.spread != newest && rng.IntN(facts-rank) < k.differ-differing:
 			by = sides[differing%2]
 			differing++
+		default:
+			parted = w.Now()
 		}
-		for k.spread == ragged && rng.Float64() < 0.3 {
-			next[observer].Seq++
+		for kept := false; !kept; {
+			id, err := w.Observe(observer, []byte(k.topic(observer, rng.IntN(20), rank)), sim.RandomBytes(rng, k.payload))
+			if err != nil {
+				return nil, err
+			}
+			if kept = k.spread != ragged || rng.Float64() >= 0.3; kept {
+				holders[id] = by
+			}
 		}
-		o := next[observer]
-		next[observer].Seq++
-		o.Topic, o.Payload = []byte(k.topic(observer, rng.IntN(20), rank)), sim.RandomBytes(rng, k.payload)
-		facts[rank] = sim.Held{Observation: o, By: by}
+		gap := time.Duration(1+rng.ExpFloat64()*10_000/float64(k.observers)) * time.Millisecond
+		if err := w.RunUntil(w.Now() + gap); err != nil {
+			return nil, err
+		}
 	}
-	var age uint64
-	for rank := len(facts) - 1; rank >= 0; rank-- {
-		age += 1 + uint64(rng.ExpFloat64()*10_000/float64(k.observers))
-		facts[rank].AgeMS = age
-	}
-	return facts
+	return written(w, k.observers, func(observer int, f *tines.Fact) []int {
+		switch {
+		case !robot.IsOwn(f.Topic):
+			return holders[f.ID]
+		case k.spread == newest && w.Now()-robot.Milliseconds(f.AgeMS) > parted:
+			return sides[observer%2]
+		}
+		return both
+	}), nil
 }
 
-// heldBy returns n facts that the same robots all hold.
-func heldBy(n int, seed uint64, robots ...int) []sim.Held {
-	facts := standard(n, 0, newest).history(seed)
+// heldBy returns a history of n facts that the same robots all hold.
+func heldBy(n int, seed uint64, robots ...int) ([]sim.Held, error) {
+	facts, err := standard(n, 0, newest).history(seed)
 	for i := range facts {
 		facts[i].By = robots
 	}
-	return facts
+	return facts, err
 }
 
 func (k workload) String() string {

@@ -2,8 +2,11 @@ package main
 
 import (
 	"math"
+	"slices"
 	"testing"
 
+	"github.com/tines/tines/robot"
+	"github.com/tines/tines/sim"
 	"github.com/tines/tines/wire"
 )
 
@@ -12,7 +15,15 @@ func TestHistoryDiffersAsDescribed(t *testing.T) {
 		var only [2]int
 		var early, gaps uint64
 		lastSeq := map[wire.NodeID]uint64{}
-		for rank, held := range standard(10_000, 100, s).history(1) {
+		history, err := standard(10_000, 100, s).history(1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		work := slices.DeleteFunc(slices.Clone(history), func(h sim.Held) bool { return robot.IsOwn(h.Topic) })
+		if len(work) != 10_100 || len(history) < len(work)+10 {
+			t.Errorf("%s: %d facts, of which %d are the workload's", s, len(history), len(work))
+		}
+		for rank, held := range work {
 			if len(held.By) == 1 {
 				only[held.By[0]]++
 				if rank < 10_000 {

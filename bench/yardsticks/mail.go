@@ -20,7 +20,7 @@ func (o *options) runMail(name string) (results, error) {
 			s.Trace, s.Mail.Lifetime = generate(30, 8*time.Hour, seed), time.Hour
 		}
 		return s
-	}, sim.Original, bareDefault, bareFlood)
+	}, sim.Original, sim.Default, sim.Flood)
 }
 
 // perMessage returns a mean over a variant's messages.
@@ -37,16 +37,16 @@ func mail(o *options) (*table, error) {
 			"and one hour on the generated ones (30 robots, 8 hours). The chain is classic's. The default must deliver 70%% of what the flood does, "+
 			"with no more transfers than the chain. Transfers are per message, receipts apart. Means of %d seeds.", o.fleetSeeds),
 		"Trace", "Policy", "On time", "Of flood", "Confirmed", "Transfers", "Receipt transfers", "Delivery", "Cost")
-	chain, budget := sim.Original, bareDefault
-	policies := map[string]string{chain.Name: "chain", budget.Name: "default", bareFlood.Name: "flood"}
+	chain, budget := sim.Original, sim.Default
+	policies := map[string]string{chain.Name: "chain", budget.Name: "default", sim.Flood.Name: "flood"}
 	for _, name := range []string{"workplace", "patrol", "ferry", "teams"} {
 		all, err := o.runMail(name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		each := all.perMessage
-		for _, v := range []sim.Variant{chain, budget, bareFlood} {
-			ofFlood, delivers, thrifty := each(v, onTime)/each(bareFlood, onTime), "", ""
+		for _, v := range []sim.Variant{chain, budget, sim.Flood} {
+			ofFlood, delivers, thrifty := each(v, onTime)/each(sim.Flood, onTime), "", ""
 			if v == budget {
 				delivers, thrifty = verdict(ofFlood >= 0.7), verdict(each(v, transfers) <= each(chain, transfers))
 			}

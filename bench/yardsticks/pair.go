@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tines/tines"
@@ -15,6 +16,10 @@ const patience = 600 * time.Second
 // catchUp is how one meeting went, up to the arrival of the last missing fact.
 type catchUp struct {
 	seconds, air, share float64
+	// handshake is the part of air that the keyed link's handshake took.
+	handshake float64
+	// unfinished says that time ran out, if only for robots' own facts.
+	unfinished bool
 }
 
 type catchUps struct{ samples[catchUp] }
@@ -22,6 +27,14 @@ type catchUps struct{ samples[catchUp] }
 func (c catchUps) seconds() float64 { return c.mean(func(r catchUp) float64 { return r.seconds }) }
 func (c catchUps) air() float64     { return c.mean(func(r catchUp) float64 { return r.air }) }
 func (c catchUps) share() float64   { return c.mean(func(r catchUp) float64 { return r.share }) }
+
+func (c catchUps) handshake() float64 {
+	return c.mean(func(r catchUp) float64 { return r.handshake })
+}
+
+func (c catchUps) finished() bool {
+	return !slices.ContainsFunc(c.samples, func(r catchUp) bool { return r.unfinished })
+}
 
 func (c catchUps) String() string {
 	return c.ifFinished(fmt.Sprintf("%s, %s B", seconds(c.seconds()), count(c.air())))
@@ -41,27 +54,39 @@ func (c catchUps) ifFinished(cell string) string {
 	return cell
 }
 
-// meet connects robots 0 and 1 until so many facts have crossed.
+// meet connects robots 0 and 1, which are strangers, until so many facts have crossed
+// and each holds all that the other knew about robots.
 func meet(c sim.Config, facts int, limit time.Duration) (*sim.World, catchUp, error) {
 	c.Robots = 2
-	w, err := sim.NewWorld(c)
+	w, err := newWorld(c)
 	if err != nil {
 		return nil, catchUp{}, err
 	}
+	awaited := [2][]tines.ID{ownFacts(w, 1), ownFacts(w, 0)}
+	going := func() bool {
+		for i := range awaited {
+			awaited[i] = dropHeld(awaited[i], w.Node(i))
+		}
+		return w.Copies() < facts || len(awaited[0])+len(awaited[1]) > 0
+	}
 	w.Connect(0, 1)
-	err = w.RunWhile(limit, func() bool { return w.Copies() < facts })
-	return w, catchUp{w.Now().Seconds(), float64(w.Traffic().Air), float64(w.Copies()) / float64(facts)}, err
+	err = w.RunWhile(limit, going)
+	return w, catchUp{
+		seconds: w.Now().Seconds(), air: float64(w.Traffic().Air), handshake: handshakeAir(w.Traffic(), c.Radio),
+		share: float64(w.Copies()) / float64(facts), unfinished: going(),
+	}, err
 }
 
-func (k workload) catchUp(seeds int, c sim.Config, limit time.Duration) (catchUps, error) {
-	s, err := sample(seeds, func(seed uint64) (catchUp, error) {
+// meetEach has a pair meet on each seed's history.
+func meetEach(histories samples[[]sim.Held], c sim.Config, facts int, limit time.Duration) (catchUps, error) {
+	s, err := sample(len(histories), func(seed uint64) (catchUp, error) {
 		c := c
-		c.Seed, c.History = seed, k.history(seed)
-		_, r, err := meet(c, k.differ, limit)
+		c.Seed, c.History = seed, histories[seed-1]
+		_, r, err := meet(c, facts, limit)
 		return r, err
 	})
 	if err != nil {
-		return catchUps{}, fmt.Errorf("%v, %v: %w", k, c.Protocol, err)
+		return catchUps{}, fmt.Errorf("%v: %w", c.Protocol, err)
 	}
 	return catchUps{s}, nil
 }
@@ -70,26 +95,29 @@ func (k workload) catchUp(seeds int, c sim.Config, limit time.Duration) (catchUp
 type pairRuns struct{ classic, ours, ideal catchUps }
 
 func (o *options) runPair(radio sim.Radio, k workload) (p pairRuns, err error) {
-	if p.ideal, err = k.catchUp(o.seeds, sim.Config{Radio: radio, Protocol: sim.Ideal}, 24*time.Hour); err != nil {
+	histories, err := sample(o.seeds, k.history)
+	if err != nil {
+		return p, err
+	}
+	if p.ideal, err = meetEach(histories, sim.Config{Radio: radio, Protocol: sim.Ideal}, k.differ, 24*time.Hour); err != nil {
 		return p, err
 	}
 	limit := max(patience, time.Duration(3*p.ideal.seconds())*time.Second)
-	p.ours, err = k.catchUp(o.seeds, sim.Config{Radio: radio}, limit)
+	p.ours, err = meetEach(histories, sim.Config{Radio: radio}, k.differ, limit)
 	if err != nil || o.noClassic {
 		return p, err
 	}
 	// Large stores leave classic blind, and slow to simulate.
-	seeds := o.seeds
 	if k.shared >= 10_000 {
-		seeds = 1
+		histories = histories[:1]
 	}
-	p.classic, err = k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, limit)
+	p.classic, err = meetEach(histories, sim.Config{Radio: radio, Protocol: sim.Classic}, k.differ, limit)
 	return p, err
 }
 
 // storeSizes is how many facts a pair shares before it meets.
 func (o *options) storeSizes() []int {
-	if o.quick {
+	if o.quick || o.check {
 		return []int{0, 1000, 10_000}
 	}
 	return []int{0, 100, 1000, 10_000, 100_000}
@@ -100,21 +128,26 @@ var pairColumns = []string{"Radio", "Workload", "Classic", "Ideal", "tines", "Li
 func (o *options) addPairRow(t *table, radio sim.Radio, name string, k workload) error {
 	p, err := o.runPair(radio, k)
 	if err != nil {
-		return err
+		return fmt.Errorf("%v: %w", k, err)
 	}
 	classic, ours, ideal := p.classic, p.ours, p.ideal
 	maxSeconds, maxAir := 1.5*ideal.seconds()+2, 1.3*ideal.air()+1000+10*float64(k.observers)
-	done := ours.share() == 1
+	maxSeconds, maxAir = maxSeconds+ours.handshake()/float64(radio.Rate), maxAir+ours.handshake()
+	done := ours.finished()
 	t.add(radio.Name, name, classic.String(), ideal.String(), ours.String(),
 		fmt.Sprintf("%s, %s B", seconds(maxSeconds), count(maxAir)),
 		verdict(done && ours.seconds() <= maxSeconds), verdict(done && ours.air() <= maxAir))
 	return nil
 }
 
+// strangers is the part of a method that says what meet does.
+const strangers = "The observers are other robots, whose facts about themselves are part of the history. " +
+	"The two have never met, so the handshake and their own facts are part of the cost. "
+
 func pairCatchUp(o *options) (*table, error) {
 	t := newTable("A pair catches up", fmt.Sprintf(
-		"Time and air until the last missing fact arrives. 10 observers with 20 topics each; each side lacks half of the difference. "+
-			"The limit is 1.5 × ideal + 2 s, and 1.3 × ideal + 1,000 B + 10 B an observer. Means of %d seeds (classic from 10,000 shared: one).",
+		"Time and air until the last missing fact arrives. 10 observers with 20 topics each; each side lacks half of the difference. "+strangers+
+			"The limit is 1.5 × ideal + 2 s, and 1.3 × ideal + 1,000 B + 10 B an observer, plus the measured air of the handshake and its time on the air. Means of %d seeds (classic from 10,000 shared: one).",
 		o.seeds), pairColumns...)
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
 		for _, shared := range o.storeSizes() {
@@ -142,7 +175,7 @@ func untunedPairs(o *options) (*table, error) {
 		{"100 observers", func(k *workload) { k.observers = 100 }},
 		{"empty payloads", func(k *workload) { k.payload = 0 }},
 		{"1,024-byte payloads", func(k *workload) { k.payload = wire.MaxPayload }},
-		{"one topic", func(k *workload) { k.topic = func(_, _, _ int) string { return sim.DoorTopic(0, 0) } }},
+		{"one topic", func(k *workload) { k.topic = func(_, _, _ int) string { return sim.VariedTopic(0, 0) } }},
 		{"every topic different", func(k *workload) { k.topic = uniqueTopic }},
 	} {
 		for _, k := range []workload{standard(10_000, 10, newest), standard(10_000, 100, scattered), standard(10_000, 1000, newest)} {
@@ -167,11 +200,11 @@ var ratelessIBLT = map[int]float64{100: 3827, 1000: 34_407}
 func finding(o *options) (*table, error) {
 	t := newTable("Finding the difference", fmt.Sprintf(
 		"Bytes that both sides spend on finding, among 10,000 shared facts, on lora without loss: until the last fact arrives (which the limit is for), "+
-			"and until 5 s later. Ragged is scattered, with 30%% of seqs missing on both sides. "+
+			"and until 5 s later. Ragged is scattered, with 30%% of seqs missing on both sides. "+strangers+
+			"No byte of the handshake counts as finding, so the limits gain nothing. "+
 			"Rateless IBLT's figures were measured apart, on its authors' code, not in this run. Means of %d seeds.", o.seeds),
 		"Differ", "Rateless IBLT", "tines", "5 s later", "Limit", "")
-	radio := sim.LoRa
-	radio.Loss = 0
+	radio := lossless(sim.LoRa)
 	for _, row := range []struct {
 		differ int
 		spread spread
@@ -180,16 +213,22 @@ func finding(o *options) (*table, error) {
 		{100, newest, 400}, {1000, newest, 400}, {100, scattered, 800}, {1000, scattered, 2200},
 		{100, ragged, ratelessIBLT[100]}, {1000, ragged, ratelessIBLT[1000]},
 	} {
-		type cost struct{ atLast, later, share float64 }
+		type cost struct {
+			atLast, later float64
+			unfinished    bool
+		}
 		s, err := sample(o.seeds, func(seed uint64) (cost, error) {
-			history := standard(10_000, row.differ, row.spread).history(seed)
+			history, err := standard(10_000, row.differ, row.spread).history(seed)
+			if err != nil {
+				return cost{}, err
+			}
 			w, r, err := meet(sim.Config{Radio: radio, Seed: seed, History: history}, row.differ, patience)
 			if err != nil {
 				return cost{}, err
 			}
 			atLast := w.Traffic().FindBytes
 			err = w.RunUntil(w.Now() + 5*time.Second)
-			return cost{float64(atLast), float64(w.Traffic().FindBytes), r.share}, err
+			return cost{float64(atLast), float64(w.Traffic().FindBytes), r.unfinished}, err
 		})
 		if err != nil {
 			return nil, err
@@ -197,7 +236,7 @@ func finding(o *options) (*table, error) {
 		spent := s.mean(func(c cost) float64 { return c.atLast })
 		t.add(fmt.Sprint(count(row.differ), " ", row.spread), count(ratelessIBLT[row.differ]), count(spent),
 			count(s.mean(func(c cost) float64 { return c.later })), count(row.limit),
-			verdict(spent <= row.limit && s.mean(func(c cost) float64 { return c.share }) == 1))
+			verdict(spent <= row.limit && !slices.ContainsFunc(s, func(c cost) bool { return c.unfinished })))
 	}
 	return t, nil
 }
@@ -205,12 +244,16 @@ func finding(o *options) (*table, error) {
 func mixed(o *options) (*table, error) {
 	seeds := 4 * o.seeds // Classic's luck with its filter varies widely.
 	t := newTable("With a classic peer", fmt.Sprintf(
-		"The pair's catch-up when one side is classic. It must be no slower than two classic nodes, and the classic side may drop at most "+
+		"The pair's catch-up when one side is classic. That needs an open link, so both are bare nodes, with no encryption and no facts about themselves. It must be no slower than two classic nodes, and the classic side may drop at most "+
 			"3 frames of ours in the contact, which lasts 10 minutes more. Means of %d seeds; the worst for drops.", seeds),
 		"Radio", "Workload", "Two classic", "tines and classic", "Time", "Frames dropped", "")
 	for _, radio := range []sim.Radio{sim.LoRa, sim.BLE} {
 		for _, k := range []workload{standard(0, 10, newest), standard(100, 100, newest), standard(1000, 100, newest), standard(0, 1000, newest)} {
-			classic, err := k.catchUp(seeds, sim.Config{Radio: radio, Protocol: sim.Classic}, 3*patience)
+			histories, err := sample(seeds, k.history)
+			if err != nil {
+				return nil, err
+			}
+			classic, err := meetEach(histories, sim.Config{Radio: radio, Protocol: sim.Classic}, k.differ, 3*patience)
 			if err != nil {
 				return nil, err
 			}
@@ -218,7 +261,7 @@ func mixed(o *options) (*table, error) {
 			drops, err := sample(seeds, func(seed uint64) (float64, error) {
 				old := int(seed % 2)
 				w, r, err := meet(sim.Config{
-					Radio: radio, Seed: seed, History: k.history(seed),
+					Radio: radio, Seed: seed, History: histories[seed-1],
 					Node: func(robot int, c *tines.Config) { c.Classic = robot == old },
 				}, k.differ, 3*patience)
 				if err != nil {

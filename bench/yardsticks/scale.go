@@ -45,11 +45,22 @@ type settledPair struct {
 
 func newSettledPair(facts int) (*settledPair, error) {
 	p, rng := &settledPair{}, rand.New(rand.NewPCG(1, 103))
-	history := heldBy(facts, 1)
+	var observers [10]tines.NodeID
+	for i := range observers {
+		observers[i] = sim.RandomID(rng)
+	}
+	history := make([]wire.Observation, facts)
+	for n := range history {
+		i := n % len(observers)
+		history[n] = wire.Observation{
+			Observer: observers[i], Seq: wire.FirstSeq(7, 1) + uint64(n/len(observers)), AgeMS: 1000 * uint64(facts-n),
+			Topic: []byte(sim.VariedTopic(i, rng.IntN(20))), Payload: sim.RandomBytes(rng, 16),
+		}
+	}
 	for i := range p.nodes {
 		s := tines.NewMemStore()
-		for _, held := range history {
-			if _, err := s.Put(&store.Record{Obs: held.Observation}); err != nil {
+		for _, o := range history {
+			if _, err := s.Put(&store.Record{Obs: o}); err != nil {
 				return nil, err
 			}
 		}
@@ -61,7 +72,7 @@ func newSettledPair(facts int) (*settledPair, error) {
 		}
 	}
 	for n := range 200 {
-		p.topics = append(p.topics, []byte(sim.DoorTopic(n/20, n%20)))
+		p.topics = append(p.topics, []byte(sim.VariedTopic(n/20, n%20)))
 	}
 	return p, p.drain()
 }
@@ -144,7 +155,7 @@ func scale(o *options) (*table, error) {
 		}
 	}
 	t := newTable("Cost as the store grows",
-		"Real time on a node with one settled peer, in memory: the median of 51 batches of 40. The limit is twice the cost.",
+		"The library's own calls, with no robot around them and no encryption. Real time on a node with one settled peer, in memory: the median of 51 batches of 40. The limit is twice the cost.",
 		"", count(sizes[0])+" facts", count(sizes[1])+" facts", "Ratio", "")
 	for operation, name := range operations {
 		median := func(size int) float64 { return slices.Sorted(slices.Values(times[operation][size]))[rounds/2] }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -35,11 +36,30 @@ func (t *table) String() string {
 	return b.String()
 }
 
+// misses describes each row that misses a limit.
+func (t *table) misses() (misses []string) {
+	for _, row := range t.rows {
+		if !slices.Contains(row, missed) {
+			continue
+		}
+		var cells []string
+		for i, cell := range row {
+			if cell != skipped && cell != "" {
+				cells = append(cells, strings.TrimSpace(t.rows[0][i]+" "+cell))
+			}
+		}
+		misses = append(misses, strings.Join(cells, "; "))
+	}
+	return misses
+}
+
+const missed = "**missed**"
+
 func verdict(met bool) string {
 	if met {
 		return "met"
 	}
-	return "**missed**"
+	return missed
 }
 
 // skipped fills the cell of a run that was not made.

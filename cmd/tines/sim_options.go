@@ -42,7 +42,7 @@ func (o *simOptions) define(f *pflag.FlagSet) {
 
 	f.StringVar(&s.Radio.Name, "radio", sim.LoRa.Name, "lora, ble or wifi")
 	f.IntVar(&s.Radio.Rate, "rate", 0, "bytes a second (default: the radio's)")
-	f.IntVar(&s.Radio.MTU, "mtu", 0, "largest frame, 85 to 1500 (default: the radio's)")
+	f.IntVar(&s.Radio.MTU, "mtu", 0, "largest frame, 89 to 1500 (default: the radio's)")
 	f.IntVar(&s.Radio.Overhead, "overhead", 0, "bytes that the radio adds to a frame (default: the radio's)")
 	f.Float64Var(&s.Radio.Loss, "loss", 0, "share of frames lost, such as 0.3 (default: the radio's)")
 	f.Float64Var(&s.Radio.Duplication, "duplication", 0, "share of frames that arrive twice")
