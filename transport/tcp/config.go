@@ -27,7 +27,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf(`listen: %q is not an IP address and port, like "0.0.0.0:%d"`, c.Listen, DefaultPort)
 	}
 	for _, peer := range c.Peers {
-		if _, _, ok := hostport.Remote(peer, DefaultPort); !ok {
+		if host, _, ok := hostport.Remote(peer, DefaultPort); !ok || !hostport.IsHost(host) {
 			return fmt.Errorf(`peers: %q is not a host or a host and port, like "office.example.net:%d"`, peer, DefaultPort)
 		}
 	}

@@ -118,6 +118,19 @@ func TestBadConfigsNameTheKey(t *testing.T) {
 	}
 }
 
+func TestAPeerThatCouldNeverResolveIsRefused(t *testing.T) {
+	for peer, valid := range map[string]bool{
+		"10.0.0.2;7148": false, "10.0.0.2.7148": false, "10.0.0.256:7148": false, "10.0.2": false,
+		"7148": false, "me@office": false, "office..net": false, "office.net.7148": false,
+		"office": true, "office.example.net.": true, "3com.example:1": true, "my_pc-2": true, "7b": true,
+		"10.0.0.2": true, "fd00::1": true, "[fe80::1%eth0]:9": true,
+	} {
+		if err := (Config{Peers: []string{peer}}).Validate(); (err == nil) != valid {
+			t.Errorf("%s: got %v", peer, err)
+		}
+	}
+}
+
 func TestAnIdlePairStaysInContactAndASilentPeerIsLost(t *testing.T) {
 	r := newRig(t)
 	office, link := r.start(listening, fleetKey)

@@ -52,6 +52,9 @@ func (c Config) Validate() error {
 	if c.DiscoveryPort < 0 || c.DiscoveryPort > 65535 {
 		return fmt.Errorf("discovery_port: %d is not from 1 to 65535", c.DiscoveryPort)
 	}
+	if listen, _ := c.listenAddr(); c.discovers() && int(listen.Port()) == cmp.Or(c.DiscoveryPort, DefaultDiscoveryPort) {
+		return fmt.Errorf(`listen: port %d is also the "discovery_port"; give each its own`, listen.Port())
+	}
 	if c.BeaconMS != 0 && (c.BeaconMS < 10 || c.BeaconMS > 3_600_000) {
 		return fmt.Errorf("beacon_ms: %d is not from 10 to 3600000", c.BeaconMS)
 	}

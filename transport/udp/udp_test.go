@@ -179,13 +179,15 @@ func TestBadConfigNamesTheKey(t *testing.T) {
 		`peers: ""`:             {Peers: []string{""}},
 		`interfaces: "["`:       {Interfaces: []string{"["}},
 		"discovery_port: 70000": {DiscoveryPort: 70000},
+		"listen: port 7147":     {Listen: ":7147"},
+		"listen: port 7146":     {DiscoveryPort: 7146},
 		"beacon_ms: -1":         {BeaconMS: -1},
 	} {
 		if err := config.Validate(); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if err := (Config{Listen: "[::]:1", Peers: []string{"base", "fe80::1%eth0", "[::1]:9", "10.0.0.1"}}).Validate(); err != nil {
+	if err := (Config{Listen: "[::]:7147", Peers: []string{"base", "fe80::1%eth0", "[::1]:9", "10.0.0.1"}}).Validate(); err != nil {
 		t.Error(err)
 	}
 }

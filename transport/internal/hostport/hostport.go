@@ -4,6 +4,7 @@ package hostport
 import (
 	"net"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -26,4 +27,13 @@ func Remote(text string, defaultPort uint16) (host string, port uint16, ok bool)
 	host, digits, err := net.SplitHostPort(text)
 	number, portErr := strconv.ParseUint(digits, 10, 16)
 	return host, uint16(number), err == nil && portErr == nil && number != 0 && host != "" && !strings.ContainsAny(host, " \t,/")
+}
+
+// hostName matches labels joined by dots. The last is never all digits, as that of a mistyped address is.
+var hostName = regexp.MustCompile(`^([\w-]+\.)*\d*[A-Za-z_-][\w-]*\.?$`)
+
+// IsHost reports whether text is an IP address, or a name that could resolve.
+func IsHost(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || hostName.MatchString(text)
 }
