@@ -1,6 +1,9 @@
 package client
 
-import "iter"
+import (
+	"iter"
+	"time"
+)
 
 // Batch is one response of a Watch.
 type Batch struct {
@@ -21,8 +24,13 @@ type Batch struct {
 // a selection that has mail in any state.
 func (b Batch) All() iter.Seq2[int, Fact] {
 	return func(yield func(int, Fact) bool) {
+		now, read := BootMS(), time.Now()
 		for i, f := range b.Facts {
-			if b.age(&f, BootMS()) && !yield(i, f) {
+			// BootMS is a system call. Go's own clock is cheap, but misses a suspend, which mail must not.
+			if f.State != "" || time.Since(read) >= time.Millisecond {
+				now, read = BootMS(), time.Now()
+			}
+			if b.age(&f, now) && !yield(i, f) {
 				return
 			}
 		}

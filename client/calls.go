@@ -132,11 +132,13 @@ func (c *Client) stream(ctx context.Context, q Query, once bool, each func(Batch
 	req := reading(KindWatch, q.Topic, q.Filter)
 	req.After, req.FromNow, req.Once = q.After, q.FromNow, once
 	asked, first, sameClock := BootMS(), true, false
+	expected := 0 // a batch is about as long as the one before
 	return c.exchange(ctx, &req, func(body []byte) (bool, error) {
-		batch := Batch{selection: q.Select}
+		batch := Batch{Facts: make([]Fact, 0, expected), selection: q.Select}
 		if err := json.Unmarshal(body, &batch); err != nil {
 			return false, err
 		}
+		expected = len(batch.Facts)
 		if first {
 			// An answer from before the question is by another clock, as through a forwarded socket.
 			first, sameClock = false, batch.BootMS >= asked

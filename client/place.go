@@ -28,6 +28,10 @@ type Place struct {
 
 // Take moves past a batch at once. It returns the batch's All, less the orders already given.
 func (p *Place) Take(b Batch) iter.Seq2[int, Fact] {
+	p.Cursor = b.Cursor
+	if !slices.ContainsFunc(b.Facts, func(f Fact) bool { return f.State == Ready }) {
+		return b.All()
+	}
 	orders := slices.Clip(p.orders) // so that append leaves any copy of p alone
 	fresh := make([]Fact, 0, len(b.Facts))
 	for _, f := range b.Facts {
@@ -40,7 +44,6 @@ func (p *Place) Take(b Batch) iter.Seq2[int, Fact] {
 		}
 		fresh = append(fresh, f)
 	}
-	p.Cursor = b.Cursor
 	p.orders = orders[max(0, len(orders)-RememberedOrders):]
 	b.Facts = fresh
 	return b.All()

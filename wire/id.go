@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 )
@@ -49,11 +48,15 @@ func (id *ID) UnmarshalText(text []byte) error {
 	}
 	// The error type of hex.Decode would link fmt into firmware.
 	for i, c := range text {
-		digit := bytes.IndexByte([]byte("0123456789abcdef0123456789ABCDEF"), c)
-		if digit < 0 {
-			return ErrBadID
+		const lowerCase = 0x20
+		digit, letter := c-'0', (c|lowerCase)-'a'
+		if digit > 9 {
+			digit = letter + 10
+			if letter > 5 {
+				return ErrBadID
+			}
 		}
-		parsed[i/2] = parsed[i/2]<<4 | byte(digit%16)
+		parsed[i/2] = parsed[i/2]<<4 | digit
 	}
 	*id = parsed
 	return nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -53,11 +54,13 @@ func (p *printer) fact(f *client.Fact) error {
 	if p.json {
 		return emit(p, &factLine{f, asText(f.Topic), asText(f.Payload)}, "")
 	}
-	payload := escape(f.Payload)
+	p.text(escapeWord(f.Topic), "  ")
+	appendPayload := appendEscaped
 	if p.hex {
-		payload = hex.EncodeToString(f.Payload)
+		appendPayload = hex.AppendEncode
 	}
-	p.text(escapeWord(f.Topic), "  ", payload, "  (", robotName(f.Name, f.Observer), ", ", ago(&client.Ago{MS: f.AgeMS, Uncertain: f.Uncertain}))
+	_, _ = p.Write(appendPayload(p.AvailableBuffer(), f.Payload))
+	p.text("  (", robotName(f.Name, f.Observer), ", ", ago(&client.Ago{MS: f.AgeMS, Uncertain: f.Uncertain}))
 	if f.To != nil {
 		fmt.Fprintf(p, ", to %s, %s, id %s", robotName(f.ToName, *f.To), stateText(f.State), f.ID)
 	}
@@ -83,18 +86,20 @@ func stateText(s client.State) string {
 }
 
 func asText(b []byte) string {
-	if s := string(b); utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return s
+	if utf8.Valid(b) && !bytes.ContainsFunc(b, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return string(b)
 	}
 	return ""
 }
 
 // escape shows bytes as they are if that is safe and unambiguous, and otherwise quoted.
-func escape(b []byte) string {
+func escape(b []byte) string { return string(appendEscaped(nil, b)) }
+
+func appendEscaped(dst, b []byte) []byte {
 	if s := asText(b); s != "" && s[0] != '"' && s == strings.TrimSpace(s) && !strings.Contains(s, "  ") {
-		return s
+		return append(dst, s...)
 	}
-	return strconv.Quote(string(b))
+	return strconv.AppendQuote(dst, string(b))
 }
 
 func escapeWord(b []byte) string {

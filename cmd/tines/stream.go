@@ -115,7 +115,8 @@ func (r *reader) run(ctx context.Context, c *client.Client, out *printer, args [
 	}
 	out.json, out.hex = out.json || r.json, r.asHex
 	each := func(b client.Batch) error {
-		for _, f := range place.Take(b) {
+		var f client.Fact // as the loop's own variable, each would go on the heap
+		for _, f = range place.Take(b) {
 			err := out.fact(&f)
 			if err == nil && f.State == client.Ready {
 				err = out.Flush() // an order must not lapse in the buffer

@@ -146,6 +146,9 @@ func (x *View) Live(r Ref) bool {
 	return r.Slot != 0 && x.At(r.Slot).Key != 0 && uint32(x.At(r.Slot).Key) == r.key
 }
 
+// Holds reports whether a slot, which need not be in use, has the entry with that key.
+func (x *View) Holds(s Slot, key store.Key) bool { return s <= x.entries.Top() && x.At(s).Key == key }
+
 // Find returns the entry with that id, or 0.
 func (x *View) Find(id *wire.ID) Slot {
 	at := x.byID.Probe(uint32(id.Prefix()))

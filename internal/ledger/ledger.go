@@ -103,6 +103,8 @@ type Ledger struct {
 	nextFact, nextMail uint64
 	// openKey is what lastKey was when the store had been read.
 	lastKey, openKey store.Key
+	// lastFound is what EntryAfter last returned.
+	lastFound Slot
 	// full says that the store refused a record and has not taken one since.
 	full bool
 	// refusedAt is the most that was held when a peer's fact was refused.

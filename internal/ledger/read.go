@@ -43,13 +43,18 @@ func (l *Ledger) Load(now wire.Tick, s Slot) *wire.Observation {
 }
 
 // EntryAfter returns the first entry stored after key. It returns 0 at the end, and at a
-// record that cannot be read.
+// record that had to be read and could not be.
 func (l *Ledger) EntryAfter(key store.Key) Slot {
 	for {
 		var more bool
 		key, more = l.cfg.Store.Next(key)
 		if !more {
 			return 0
+		}
+		// Records that were stored in turn mostly have slots in turn, which saves a read and a hash.
+		if l.index.Holds(l.lastFound+1, key) {
+			l.lastFound++
+			return l.lastFound
 		}
 		err := l.cfg.Store.Get(key, &l.loaded)
 		if isLost(err) && !l.loseRecord(key) {
@@ -63,6 +68,7 @@ func (l *Ledger) EntryAfter(key store.Key) Slot {
 		}
 		id := l.IDOf(&l.loaded.Obs)
 		if s := l.index.Find(&id); s != 0 && l.index.At(s).Key == key {
+			l.lastFound = s
 			return s
 		}
 	}
