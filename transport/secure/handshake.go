@@ -2,6 +2,7 @@ package secure
 
 import (
 	"bytes"
+	"crypto/ecdh"
 	"io"
 	"slices"
 
@@ -22,18 +23,35 @@ const (
 	maxOffers = 1024
 )
 
-var suite = noise.NewCipherSuite(noise.DH25519, noise.CipherChaChaPoly, noise.HashBLAKE2s)
-
 type ephemeral [32]byte
 
 func ephemeralOf(message []byte) ephemeral { return ephemeral(message[prefixLen:]) }
 
 // keypair is an ephemeral key. A handshake can be run again from it, so a forged
 // response has no state to spoil.
+//
+// It is also its handshake's noise.DHFunc. That of the library works out the public key
+// again at each use, which would triple the curve arithmetic.
 type keypair struct {
-	private [32]byte
+	private *ecdh.PrivateKey
 	public  ephemeral
 }
+
+func (k *keypair) GenerateKeypair(io.Reader) (noise.DHKey, error) {
+	return noise.DHKey{Private: k.private.Bytes(), Public: bytes.Clone(k.public[:])}, nil
+}
+
+// DH uses k, the only private key that the NN pattern has.
+func (k *keypair) DH(_, public []byte) ([]byte, error) {
+	theirs, err := ecdh.X25519().NewPublicKey(public)
+	if err != nil {
+		return nil, err
+	}
+	return k.private.ECDH(theirs)
+}
+
+func (*keypair) DHLen() int     { return noise.DH25519.DHLen() }
+func (*keypair) DHName() string { return noise.DH25519.DHName() }
 
 func (k *keypair) index() index { return indexOf(k.public[:]) }
 
@@ -60,10 +78,10 @@ type offer struct {
 // newKeypair draws a key whose index is free.
 func (l *Link) newKeypair() keypair {
 	for {
-		var k keypair
-		must.Get(io.ReadFull(l.random, k.private[:]))
-		pair := must.Get(suite.GenerateKeypair(bytes.NewReader(k.private[:])))
-		k.public = ephemeral(pair.Public)
+		var secret [32]byte
+		must.Get(io.ReadFull(l.random, secret[:]))
+		private := must.Get(ecdh.X25519().NewPrivateKey(secret[:]))
+		k := keypair{private, ephemeral(private.PublicKey().Bytes())}
 		if l.sessions[k.index()] == nil && l.dials[k.index()] == nil {
 			return k
 		}
@@ -71,15 +89,15 @@ func (l *Link) newKeypair() keypair {
 }
 
 // handshake, like the other Noise calls under must, fails only on arguments of the wrong size.
-func handshake(key Key, private *[32]byte, initiator bool) *noise.HandshakeState {
+func handshake(key Key, ours *keypair, initiator bool) *noise.HandshakeState {
 	return must.Get(noise.NewHandshakeState(noise.Config{
-		CipherSuite: suite, Pattern: noise.HandshakeNN, Initiator: initiator,
-		Prologue: []byte(initiationPrefix), PresharedKey: key[:], Random: bytes.NewReader(private[:]),
+		CipherSuite: noise.NewCipherSuite(ours, noise.CipherChaChaPoly, noise.HashBLAKE2s),
+		Pattern:     noise.HandshakeNN, Initiator: initiator, Prologue: []byte(initiationPrefix), PresharedKey: key[:],
 	}))
 }
 
 func (l *Link) initiation(d *dial, key Key) (*noise.HandshakeState, []byte) {
-	state := handshake(key, &d.private, true)
+	state := handshake(key, &d.keypair, true)
 	message, _, _, err := state.WriteMessage([]byte(initiationPrefix), l.host.ID[:])
 	return state, must.Get(message, err)
 }
@@ -124,7 +142,7 @@ func (l *Link) onInitiation(from transport.Addr, message []byte, now wire.Tick) 
 	}
 	for i, key := range l.keys {
 		var ours keypair // drawn only for a member, so a stranger costs no curve arithmetic
-		state := handshake(key, &ours.private, false)
+		state := handshake(key, &ours, false)
 		id, _, _, err := state.ReadMessage(nil, message[prefixLen:])
 		if err != nil {
 			continue
