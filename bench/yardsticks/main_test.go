@@ -2,8 +2,10 @@ package main
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/sim"
@@ -44,5 +46,20 @@ func TestMeetingLastsUntilStrangersKnowEachOther(t *testing.T) {
 	}
 	if id, err := w.Robot(0).Resolve(w.Tick(0), "r001"); id != w.ID(1) || took.handshake == 0 || took.air <= took.handshake {
 		t.Errorf("%+v, and r001 is %v (%v)", took, id, err)
+	}
+}
+
+func TestHistoryGivesNoRobotAFaultToTellOf(t *testing.T) {
+	history, err := heldBy(100, 1, 0, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, _, err := meet(sim.Config{Radio: sim.LoRa, Seed: 1, History: history}, 0, patience)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := ownFacts(w, 0)
+	if err := w.RunUntil(15 * time.Minute); err != nil || !slices.Equal(ownFacts(w, 0), before) {
+		t.Errorf("a robot has more to say of itself (%v)", err)
 	}
 }

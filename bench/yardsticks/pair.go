@@ -65,7 +65,8 @@ func meet(c sim.Config, facts int, limit time.Duration) (*sim.World, catchUp, er
 	awaited := [2][]tines.ID{ownFacts(w, 1), ownFacts(w, 0)}
 	going := func() bool {
 		for i := range awaited {
-			awaited[i] = dropHeld(awaited[i], w.Node(i))
+			// A fact that its holder has since replaced is awaited no longer.
+			awaited[i] = slices.DeleteFunc(awaited[i], func(id tines.ID) bool { return w.Node(i).Has(id) || !w.Node(1-i).Has(id) })
 		}
 		return w.Copies() < facts || len(awaited[0])+len(awaited[1]) > 0
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tines/tines"
@@ -52,7 +53,7 @@ func meetBehindBacklog(seed uint64) (waits, error) {
 	w.Connect(0, 1)
 	awaits := func(ids *[]tines.ID, seconds *float64) bool {
 		if len(*ids) > 0 {
-			*ids, *seconds = dropHeld(*ids, w.Node(1)), (w.Now() - began).Seconds()
+			*ids, *seconds = slices.DeleteFunc(*ids, w.Node(1).Has), (w.Now() - began).Seconds()
 		}
 		return len(*ids) > 0
 	}
@@ -61,14 +62,6 @@ func meetBehindBacklog(seed uint64) (waits, error) {
 		return noAlarm || noDetections
 	})
 	return took, err
-}
-
-// dropHeld returns ids from the first that a node lacks.
-func dropHeld(ids []tines.ID, node *tines.Node) []tines.ID {
-	for len(ids) > 0 && node.Has(ids[0]) {
-		ids = ids[1:]
-	}
-	return ids
 }
 
 func rare(o *options) (*table, error) {

@@ -47,8 +47,8 @@ type collection struct {
 }
 
 // uncoded is the ratio that this section measured for random payloads of each size,
-// over 5 seeds, at commit 9d8f287, before payloads were coded.
-var uncoded = map[int]float64{16: 0.961, 64: 0.774, 1000: 0.788}
+// over 5 seeds, on the core of commit 46a9487, before payloads were coded.
+var uncoded = map[int]float64{16: 0.970, 64: 0.777, 1000: 0.792}
 
 func collections() (rows []collection) {
 	one := func(kind telemetry.Kind, least float64) collection {

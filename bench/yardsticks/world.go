@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/tines/tines"
@@ -21,8 +22,12 @@ func newWorld(c sim.Config) (*sim.World, error) {
 }
 
 // newWriters returns robots that meet nobody, to write a history for another world.
+// Their ids and names differ from that world's, where a namesake would be a fault.
 func newWriters(robots int, seed uint64) (*sim.World, error) {
-	return newWorld(sim.Config{Robots: robots, Radio: sim.LoRa, Seed: ^seed}) // so their ids are not that world's
+	return newWorld(sim.Config{
+		Robots: robots, Radio: sim.LoRa, Seed: ^seed,
+		Robot: func(i int, c *robot.Config) { c.Name = fmt.Sprintf("w%03d", i) },
+	})
 }
 
 // written returns what the writers hold, oldest first, with their facts about themselves.
