@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tines/tines/internal/delta"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/wire"
 )
@@ -62,14 +63,17 @@ func describeItem(it *packet.Item, name map[uint32]string) string {
 	case packet.KindRuns:
 		return fmt.Sprintf("runs %s%s%s", name[it.Runs.Source], when(it.Runs.Invite, " invite"), when(it.Runs.Tell, " tell"))
 	case packet.KindFacts:
-		var u packet.Unpacker
+		u := packet.Unpacker{Coder: new(delta.Coder)}
 		u.Reset(it.Facts)
 		u.Next()
-		first, count := string(u.Obs.Topic), 1
+		first, count := "by a link", 1
+		if !u.Link.Held() && u.Expand() {
+			first = fmt.Sprintf("from %q", u.Obs.Topic)
+		}
 		for u.Next() {
 			count++
 		}
-		return fmt.Sprintf("facts ×%d from %q", count, first)
+		return fmt.Sprintf("facts ×%d %s", count, first)
 	case packet.KindPiece:
 		return fmt.Sprintf("piece %d/%d", it.Piece.Index+1, it.Piece.Count)
 	case packet.KindOffer:

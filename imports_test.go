@@ -30,6 +30,7 @@ func imports(args ...string) map[string][]string {
 // layers is the core, from the bottom up. A package imports only from the layers below its own.
 var layers = [][]string{
 	{"./wire", "./internal/table"},
+	{"./internal/delta"},
 	{"./store", "./transport", "./internal/packet", "./internal/bbr"},
 	{"./internal/index", "./internal/downtime", "./internal/fragment"},
 	{"./internal/ledger", "./internal/reconcile"},

@@ -73,7 +73,7 @@ func (c *Config) forExchange(held *ledger.Config) exchange.Config {
 		Transport: c.Transport, ClassicOnly: c.Classic, Peers: s.of(c.MaxPeers, 256, 8), Encounters: s.of(0, 4096, 16+s.capacity/8),
 		Events: cmp.Or(max(c.EventQueue, 0), 64), MaxFrame: min(max(cmp.Or(max(c.MaxFrame, 0), wire.MaxFrame), fast.MinMTU), wire.MaxFrame),
 		Sizes: session.Sizes{
-			Entries: entries, Sources: held.Sizes.Sources, Messages: held.Messages,
+			Entries: entries, Sources: held.Sizes.Sources, Topics: held.Sizes.Topics, Messages: held.Messages,
 			Queue: queue, Jobs: s.of(0, 4096, 16+queue.Max/2), Control: s.of(0, 2048, 4+queue.Max/4), Window: window,
 		},
 	}

@@ -11,23 +11,29 @@ type ackTracker struct {
 	packet.Acks
 	// recent is the packets that were new in the next ack and each of the last few.
 	recent [4]uint64
+	// unresolved is the refused packets that named something which this node lacks.
+	unresolved uint64
 	// due says that an ack must go, even alone.
 	due bool
 }
 
-func (a *ackTracker) add(number uint16, refused bool) {
+func (a *ackTracker) add(number uint16, facts verdict) {
 	behind := a.Last - number
 	if a.Got == 0 || behind >= packet.AckWindow {
 		ahead := number - a.Last
 		a.Last, a.Got, a.Refused, behind = number, a.Got<<ahead, a.Refused<<ahead, 0
+		a.unresolved <<= ahead
 		for i := range a.recent {
 			a.recent[i] <<= ahead
 		}
 	}
 	a.Got |= 1 << behind
 	a.recent[0] |= 1 << behind
-	if refused {
+	if facts != allStored {
 		a.Refused |= 1 << behind
+	}
+	if facts == unresolved {
+		a.unresolved |= 1 << behind
 	}
 }
 

@@ -156,7 +156,7 @@ func (s *Session) finishHeader(out *builder, repeatsAck bool) bool {
 	if repeatsAck && !h.Stamped {
 		h.Acks = packet.Acks{}
 	}
-	h.Full, h.FullNames, h.Backlog = s.Ledger.Full(), s.wantFullNames, s.facts.backlog()
+	h.Full, h.Backlog = s.Ledger.Full(), s.facts.backlog()
 
 	onlyAck := noItems && !s.window.probeDue && !out.ping && !s.roomIsNews()
 	if onlyAck && !s.acks.due && (!out.crowded || h.Acks.Got == 0 || repeatsAck) {
@@ -169,6 +169,7 @@ func (s *Session) finishHeader(out *builder, repeatsAck bool) bool {
 	if noItems && h.Acks.Got != 0 {
 		h.Acks = s.acks.Acks
 	}
+	h.Unresolved = h.Acks.Refused&s.acks.unresolved != 0
 	return true
 }
 

@@ -3,18 +3,10 @@ package fast
 import (
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/session"
-	"github.com/tines/tines/internal/table"
-	"github.com/tines/tines/wire"
 )
 
-const (
-	// promoteEvery is the packets of pushed facts between turns for whatever has waited.
-	promoteEvery = 8
-	// On a link whose frames are smaller than coarseBelow, an age above coarseAbove
-	// is sent to the second.
-	coarseBelow = 512
-	coarseAbove = 600_000
-)
+// promoteEvery is the packets of pushed facts between turns for whatever has waited.
+const promoteEvery = 8
 
 type senderState uint8
 
@@ -28,14 +20,13 @@ type factSender struct {
 	*path
 	fragmenter *fragmenter
 	queue      factQueue
-	// known is the sources whose short name the peer can resolve.
-	known table.Set
+	holdings   holdings
 
 	state senderState
 	// holdUntil keeps pushed facts from going ahead of better ones still to be found.
 	holdUntil Tick
-	// fullNames says that the peer has asked for observers to be spelt out.
-	fullNames bool
+	// unresolved is the flag of the peer's last header.
+	unresolved bool
 	// peerStored says that it has stored a fact since the last round, and finished counts
 	// those that it has stored or refused since this node's last Check.
 	peerStored bool
@@ -49,13 +40,13 @@ type factSender struct {
 
 func (f *factSender) init(p *path, fragmenter *fragmenter) {
 	f.path, f.fragmenter = p, fragmenter
-	f.queue, f.known = newFactQueue(p.Ledger.Index, &p.group.sizes), table.NewSet(p.group.sizes.Sources)
+	f.queue, f.holdings = newFactQueue(p.Ledger.Index, &p.group.sizes), newHoldings(p.Ledger.Index, p.group.sizes.Sources)
 }
 
 func (f *factSender) reset() {
 	f.queue.reset()
-	f.known.Clear()
-	f.state, f.holdUntil, f.fullNames = peerHasRoom, 0, false
+	f.holdings.reset()
+	f.state, f.holdUntil = peerHasRoom, 0
 	f.peerStored, f.finished, f.pushed, f.pushedPackets = false, 0, false, 0
 }
 
@@ -65,14 +56,11 @@ func (f *factSender) hearHeader(h *packet.Header) {
 		f.state = peerFull
 		f.queue.drain(0)
 	}
-	f.fullNames = f.fullNames || h.FullNames
+	f.unresolved = h.Unresolved
 }
 
 // hasRoom is reconcile.Peer.HasRoom.
 func (f *factSender) hasRoom() (here, there bool) { return !f.Ledger.Full(), f.state != peerFull }
-
-// peerKnows is reconcile.Peer.Knows.
-func (f *factSender) peerKnows(source Slot) { f.known.Add(source) }
 
 // queueRange is reconcile.Peer.Queue.
 func (f *factSender) queueRange(source Slot, r packet.Range, urgentOnly bool) {
@@ -125,44 +113,57 @@ func (f *factSender) append(out *builder) {
 	if f.Now < f.holdUntil {
 		return
 	}
-	q, packer := &f.queue, &f.group.packer
+	q, packer, recent := &f.queue, &f.group.packer, &f.group.recent
 	if f.pushedPackets >= promoteEvery {
 		f.pushedPackets = 0
 		q.promote(f.MTU/32 + 1)
 	}
 	packer.Reset()
+	recent.count = 0
 	for source, class := q.next(0, 0); source != 0; source, class = q.next(source, class) {
-		entry := q.peek(source).fact.Slot
-		o := f.Ledger.Load(f.Now, entry)
-		if o == nil || !f.Passes(o) || !f.Carries(f.Ledger.Index.At(entry)) {
-			out.unreadable = out.unreadable || o == nil
+		first := q.peek(source)
+		entry := first.fact.Slot
+		if !f.mayGo(out, entry) {
 			q.release(q.pop(source))
 			continue
 		}
-		how := f.packing(o, entry)
-		bytes, fits := packer.Append(out.bytes, out.limit, o, how)
+		how := f.plan(entry, first.rank&rankAlone != 0)
+		o := f.load(entry, &how)
+		if o == nil {
+			// The packer may have been given a base, so the item ends here.
+			out.unreadable, f.Wake = true, 0
+			q.release(q.pop(source))
+			return
+		}
+		bytes, fits := packer.Append(out.bytes, out.limit, o, &how.Packing)
 		if !fits {
 			out.crowded = true
-			if out.sent.facts == 0 && f.fragmenter.state == notCutting && !f.fragmenter.startFact(o, how, source) {
-				continue
+			if out.sent.facts == 0 && f.fragmenter.state == notCutting {
+				f.fragmenter.startFact(entry, &how, source)
 			}
 			return
 		}
 		out.grow(bytes, &out.cost.Fact)
+		f.group.noise.note(f.Ledger.Index.At(entry).Topic, packer.Coded())
+		recent.add(f.Ledger.Index, entry)
 		queued := q.pop(source)
 		q.pool.At(queued).next, out.sent.facts = out.sent.facts, queued
-		out.sent.shortNames = out.sent.shortNames || !how.FullName
+		out.sent.dependent = out.sent.dependent || how.dependent()
 		out.stamped = true
 	}
 }
 
-func (f *factSender) packing(o *wire.Observation, entry Slot) packet.Packing {
-	source := f.Ledger.Index.At(entry).Source
-	src := f.Ledger.Index.Source(source)
-	return packet.Packing{
-		FullName: f.fullNames || !f.known.Has(source) || !src.Observer.Is(&o.Observer) || src.Lane != wire.Lane(o.Seq),
-		Doubt:    f.Ledger.Ages.Doubt(entry), Coarse: f.MTU < coarseBelow && o.AgeMS > coarseAbove,
+// mayGo reports whether a fact passes the link's filter.
+func (f *factSender) mayGo(out *builder, entry Slot) bool {
+	if !f.Carries(f.Ledger.Index.At(entry)) {
+		return false
 	}
+	if f.Profile.Filter.MaxPayload == 0 {
+		return true
+	}
+	o := f.Ledger.Load(f.Now, entry)
+	out.unreadable = out.unreadable || o == nil
+	return o != nil && f.Passes(o)
 }
 
 func (f *factSender) onSent(out *builder) {
@@ -172,17 +173,39 @@ func (f *factSender) onSent(out *builder) {
 	}
 }
 
-// onAcked finishes with a packet's facts, unless it was only their short names that the peer refused.
+// verdictOn returns what the peer made of a packet that it has just acked.
+func (f *factSender) verdictOn(p *sentPacket) verdict {
+	switch {
+	case p.state == acked:
+		return allStored
+	case f.unresolved && p.dependent:
+		return unresolved
+	}
+	return someRefused
+}
+
 func (f *factSender) onAcked(p *sentPacket) {
-	if p.state == refused && p.shortNames && f.fullNames {
-		f.onLost(p)
-		return
+	result := f.verdictOn(p)
+	if result == unresolved {
+		f.holdings.onLinksMissed()
+	} else if p.facts != 0 {
+		f.holdings.onLinksFollowed()
 	}
 	for queued := p.facts; queued != 0; {
 		next := f.queue.pool.At(queued).next
-		f.finish(queued, p.state == acked)
+		f.settle(queued, result)
 		queued = next
 	}
+}
+
+// settle finishes with a fact, unless the peer could not make out its packet. It then goes again, standing alone.
+func (f *factSender) settle(queued Slot, result verdict) {
+	if result == unresolved && f.state != peerFull {
+		f.queue.pool.At(queued).rank |= rankAlone
+		f.queue.push(queued)
+		return
+	}
+	f.finish(queued, result == allStored)
 }
 
 // onLost puts a packet's facts back in the queue.
@@ -201,10 +224,9 @@ func (f *factSender) onLost(p *sentPacket) {
 func (f *factSender) finish(queued Slot, stored bool) {
 	f.finished++
 	if fact := f.queue.pool.At(queued).fact; stored && f.Ledger.Index.Live(fact) {
-		e := f.Ledger.Index.At(fact.Slot)
 		f.peerStored = true
-		f.known.Add(e.Source)
-		f.Events.Push(session.Delivered, f.Peer, &e.ID)
+		f.holdings.add(fact.Slot)
+		f.Events.Push(session.Delivered, f.Peer, &f.Ledger.Index.At(fact.Slot).ID)
 	}
 	f.queue.release(queued)
 }

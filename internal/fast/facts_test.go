@@ -34,15 +34,15 @@ func TestALostFactIsSentAgainUntilItIsAcked(t *testing.T) {
 func TestARefusedShortNameIsSpeltOut(t *testing.T) {
 	s := newSession(ledger.Config{})
 	f, entry := &s.facts, s.write(fact("door", 1))
-	f.peerKnows(s.Ledger.Index.At(entry).Source)
+	f.holdings.seen(s.Ledger.Index.At(entry).Source, 1)
 	f.push(entry)
 	first := s.fillWith(f.append)
 	first.state = refused
-	f.hearHeader(&packet.Header{FullNames: true})
+	f.hearHeader(&packet.Header{Unresolved: true})
 	f.onAcked(&first.sentPacket)
 	again := s.fillWith(f.append)
-	equal(t, first.shortNames, true)
-	equal(t, again.shortNames, false)
+	equal(t, first.dependent, true)
+	equal(t, again.dependent, false)
 	equal(t, again.topics(), "door")
 }
 

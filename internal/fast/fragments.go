@@ -30,8 +30,9 @@ type fragmenter struct {
 	queued Slot
 	state  cutState
 	// number counts what has been cut.
-	number  uint8
-	refused bool
+	number uint8
+	// result is the worst that the peer has said of a piece.
+	result verdict
 }
 
 // form is what it takes, beside its record, to encode an observation the same again.
@@ -39,7 +40,7 @@ type form struct {
 	ageMS   uint64
 	at      Tick
 	after   uint64
-	packing packet.Packing
+	packing packing
 	copies  uint8
 }
 
@@ -65,14 +66,13 @@ func (f *fragmenter) stale() bool {
 	return f.state != notCutting && f.Now > f.form.at+packet.StampWrap/4
 }
 
-// encode fills the cutter with a stamp and an item.
+// encode fills the cutter with a stamp and an item. The packer must have been reset, and given any base.
 func (f *fragmenter) encode(o *wire.Observation, how form) {
 	b := packet.StampOf(how.at).Append(f.cutter.Space())
 	if o.Addressed {
 		b = f.group.mailItem(o, how).Append(b)
 	} else {
-		f.group.packer.Reset()
-		b, _ = f.group.packer.Append(b, cap(b), o, how.packing)
+		b, _ = f.group.packer.Append(b, cap(b), o, &how.packing.Packing)
 	}
 	f.cutter.Fill(b)
 	f.form = how
@@ -80,21 +80,22 @@ func (f *fragmenter) encode(o *wire.Observation, how form) {
 }
 
 // startFact starts on the first fact of a source, unless an emptier packet could hold it whole.
-// It returns false if it had to give the fact up.
-func (f *fragmenter) startFact(o *wire.Observation, how packet.Packing, source Slot) bool {
-	f.encode(o, form{packing: how, at: f.Now})
-	if bareHeader+f.cutter.Len() <= f.mtu.size {
-		return true
+func (f *fragmenter) startFact(entry Slot, how *packing, source Slot) {
+	f.group.packer.Reset()
+	o := f.facts.load(entry, how)
+	if o == nil {
+		return // the next packet gives it up
 	}
-	how.FullName = true
-	f.encode(o, form{packing: how, at: f.Now})
+	f.encode(o, form{packing: *how, at: f.Now})
+	if bareHeader+f.cutter.Len() <= f.mtu.size {
+		return
+	}
 	queue := &f.facts.queue
 	f.queued = queue.pop(source)
 	if !f.start(cuttingFact, queue.pool.At(f.queued).fact) {
 		queue.release(f.queued)
-		return false
+		f.Wake = 0
 	}
-	return true
 }
 
 // start cuts what has been encoded, and reports whether it can. The pieces are even, which
@@ -105,7 +106,7 @@ func (f *fragmenter) start(state cutState, entry index.Ref) bool {
 	if count == 0 || !f.cutter.Cut((size+count-1)/count) {
 		return false
 	}
-	f.state, f.entry, f.refused = state, entry, false
+	f.state, f.entry, f.result = state, entry, allStored
 	f.unsent = 1<<f.cutter.Count - 1
 	f.unacked = f.unsent
 	f.number++
@@ -115,7 +116,8 @@ func (f *fragmenter) start(state cutState, entry index.Ref) bool {
 // refill reports whether the bytes are at hand, after fetching them again if another peer took the buffer.
 func (f *fragmenter) refill() bool {
 	if !f.cutter.Filled() && f.Ledger.Index.Live(f.entry) {
-		if o := f.Ledger.Load(f.Now, f.entry.Slot); o != nil {
+		f.group.packer.Reset()
+		if o := f.facts.load(f.entry.Slot, &f.form.packing); o != nil {
 			o.AgeMS = f.form.ageMS
 			f.encode(o, f.form)
 		}
@@ -155,6 +157,7 @@ func (f *fragmenter) append(out *builder) {
 	}
 	out.grow(piece.Append(out.bytes), cost)
 	out.sent.piece, out.sent.cut = piece.Index+1, f.number
+	out.sent.dependent = f.state == cuttingFact && f.form.packing.dependent()
 	f.unsent &^= 1 << i
 	if piece.Final {
 		f.facts.queue.pool.At(f.queued).next, out.sent.facts = 0, f.queued
@@ -182,13 +185,13 @@ func (f *fragmenter) onAcked(p *sentPacket) {
 	if bit == 0 {
 		return
 	}
-	f.refused = f.refused || p.state == refused
+	f.result = max(f.result, f.facts.verdictOn(p))
 	f.unacked &^= bit
 	if f.unacked != 0 {
 		return
 	}
 	if f.state == cuttingFact {
-		f.facts.finish(f.queued, !f.refused)
+		f.facts.settle(f.queued, f.result)
 	}
 	f.reset()
 }
@@ -198,27 +201,28 @@ type joinState uint8
 const (
 	notJoining joinState = iota
 	joining
-	joinedAndRefused
-	joinedAndStored
+	joined
 )
 
 // reassembler follows which of the peer's observations is being joined.
 type reassembler struct {
 	state  joinState
 	number uint8
+	// facts is what became of it, once joined.
+	facts verdict
 }
 
 // repeats reports whether a piece belongs to something that is done with, and if so
 // what to say of it.
-func (r *reassembler) repeats(piece packet.Piece) (repeat, stored bool) {
+func (r *reassembler) repeats(piece packet.Piece) (repeat bool, facts verdict) {
 	const remembered = 16
 	switch behind := r.number - piece.Number; {
 	case r.state == notJoining || behind >= remembered:
-		return false, false
+		return false, allStored
 	case behind > 0:
-		return true, true
+		return true, allStored
 	}
-	return r.state != joining, r.state == joinedAndStored
+	return r.state == joined, r.facts
 }
 
 // incomplete reports whether an item was the final piece of something that has not been joined.
@@ -231,7 +235,7 @@ func (r *reassembler) add(joiner *fragment.Joiner, piece packet.Piece) (whole []
 	r.state, r.number = joining, piece.Number
 	whole, done = joiner.Add(&wire.Frag{ID: wire.ID{piece.Number}, Index: piece.Index, Count: piece.Count, Data: piece.Data})
 	if done {
-		r.state = joinedAndRefused
+		r.state, r.facts = joined, someRefused
 	}
 	return whole, done
 }

@@ -1,7 +1,6 @@
 package fast
 
 import (
-	"github.com/tines/tines/internal/ledger"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/session"
 	"github.com/tines/tines/wire"
@@ -39,18 +38,18 @@ func (s *Session) hear(f *wire.Frame) {
 	}
 	s.hearHeader(&h)
 
-	stored, taken := true, true
+	facts, taken := allStored, true
 	for item.Read(&r) {
 		waited, ok := s.delayOf(&h, item)
-		if ok && !s.hearItem(item, waited, opens) {
-			stored = false
+		if ok {
+			facts = max(facts, s.hearItem(item, waited, opens))
 		}
 		taken = taken && ok && !s.reassembler.incomplete(item)
 	}
 	// A packet that could not be taken, as when its ages cannot be told, counts as lost.
 	if h.Numbered && taken {
-		s.acks.add(h.Number, !stored)
-		s.acks.due = s.acks.due || h.AckNow || !stored
+		s.acks.add(h.Number, facts)
+		s.acks.due = s.acks.due || h.AckNow || facts != allStored
 	}
 	if s.acks.overdue() {
 		s.MustAck = s.Peer
@@ -158,8 +157,7 @@ func (s *Session) delayOf(h *packet.Header, it *packet.Item) (delay, bool) {
 	return delay{}, true
 }
 
-// hearItem reports whether every fact in the item, if any, is now held.
-func (s *Session) hearItem(it *packet.Item, waited delay, opens bool) bool {
+func (s *Session) hearItem(it *packet.Item, waited delay, opens bool) verdict {
 	switch it.Kind {
 	case packet.KindCheck:
 		s.rounds.hearCheck(it.Check, opens)
@@ -176,62 +174,30 @@ func (s *Session) hearItem(it *packet.Item, waited delay, opens bool) bool {
 	case packet.KindAnswer:
 		s.downtime.hearAnswer(it.Answer, waited)
 	}
-	return true
-}
-
-func (s *Session) hearFacts(facts []byte, waited delay) (stored bool) {
-	x, u := s.Ledger.Index, &s.group.unpacker
-	s.rounds.factsCrossed()
-	stored = true
-	for u.Reset(facts); u.Next(); {
-		if !u.Named {
-			source := x.FindSource(u.Name.Source())
-			if source == 0 || x.Source(source).Name != u.Name {
-				s.wantFullNames, stored = true, false
-				continue
-			}
-			u.Obs.Observer = x.Source(source).Observer
-			u.Obs.Seq |= uint64(x.Source(source).Lane) << wire.LaneShift
-		}
-		s.rounds.reservations.add(u.Name.Source())
-		doubt := waited.apply(&u.Obs.AgeMS, u.Doubt)
-		_, entry, outcome := s.Ledger.Admit(s.Now, &u.Obs, doubt, 0)
-		if outcome == ledger.Untrusted {
-			s.Drop(session.Untrusted)
-		}
-		if entry == 0 {
-			stored = false
-		} else if u.Named {
-			s.facts.peerKnows(x.At(entry).Source)
-		}
-	}
-	return stored
+	return allStored
 }
 
 // hearPiece joins a fragment to the others, and takes the item once it is whole.
-func (s *Session) hearPiece(piece packet.Piece) (stored bool) {
-	if repeat, stored := s.reassembler.repeats(piece); repeat {
-		return stored
+func (s *Session) hearPiece(piece packet.Piece) verdict {
+	if repeat, facts := s.reassembler.repeats(piece); repeat {
+		return facts
 	}
 	s.rounds.factsCrossed()
 	whole, done := s.reassembler.add(&s.Joiner, piece)
 	if !done {
-		return true
+		return allStored
 	}
 	item, r := &s.group.item, wire.NewReader(whole)
 	stamp, stamped := packet.ReadStamp(&r)
 	if !stamped || !packet.ValidItems(r.Rest(), item, &s.group.unpacker) || !item.Read(&r) || item.Kind == packet.KindPiece {
 		s.Drop(session.Malformed)
-		return false
+		return someRefused
 	}
 	waited, ok := s.clock.measure(s.Now, stamp, s.rtt.usual())
 	if !ok {
 		s.rounds.retry()
-		return false
+		return someRefused
 	}
-	stored = s.hearItem(item, waited, false)
-	if stored {
-		s.reassembler.state = joinedAndStored
-	}
-	return stored
+	s.reassembler.facts = s.hearItem(item, waited, false)
+	return s.reassembler.facts
 }

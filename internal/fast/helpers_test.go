@@ -2,11 +2,13 @@ package fast
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tines/tines/internal/custody"
+	"github.com/tines/tines/internal/delta"
 	"github.com/tines/tines/internal/fragment"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/ledger"
@@ -14,6 +16,7 @@ import (
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/session"
 	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/store"
 	"github.com/tines/tines/wire"
 )
@@ -43,7 +46,7 @@ func newLedger(cfg ledger.Config) *ledger.Ledger {
 func newSession(cfg ledger.Config) *Session {
 	some := table.Size{Max: 1000}
 	group := NewGroup(session.Sizes{
-		Entries: some, Sources: some, Messages: some, Queue: some, Jobs: some, Control: table.Size{Max: 4}, Window: table.Size{Max: 256},
+		Entries: some, Sources: some, Topics: some, Messages: some, Queue: some, Jobs: some, Control: table.Size{Max: 4}, Window: table.Size{Max: 256},
 	})
 	return join(group, &session.Env{Ledger: newLedger(cfg), Events: session.NewEvents(8, false), Buffer: make([]byte, wire.MaxFrame)}, 2)
 }
@@ -66,7 +69,7 @@ func (s *Session) write(o wire.Observation) Slot {
 }
 
 func fact(topic string, size int) wire.Observation {
-	return wire.Observation{Topic: []byte(topic), Payload: make([]byte, size)}
+	return wire.Observation{Topic: []byte(topic), Payload: telemetry.Random(size).Stream(rand.Uint64(), 0)()}
 }
 
 // filled is a packet that one mechanism has filled.
@@ -94,8 +97,12 @@ func (s *Session) fillWith(mechanism func(*builder)) *filled {
 func (f *filled) topics() string {
 	var topics []string
 	for _, item := range f.items {
-		var u packet.Unpacker
+		u := packet.Unpacker{Coder: new(delta.Coder)}
 		for u.Reset(item.Facts); u.Next(); {
+			if u.Link.Kind == packet.Recent {
+				u.Rebase([]byte(topics[len(topics)-int(u.Link.Back)]), nil)
+			}
+			u.Expand()
 			topics = append(topics, string(u.Obs.Topic))
 		}
 	}

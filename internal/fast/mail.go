@@ -72,7 +72,8 @@ func (m *mailSender) appendMessage(out *builder, s Slot) bool {
 		return true
 	}
 	entry := m.Ledger.Mail.At(s).Entry
-	how := form{packing: packet.Packing{Doubt: m.Ledger.Ages.Doubt(entry)}, copies: copies, after: m.custody.After(s), at: m.Now}
+	how := form{copies: copies, after: m.custody.After(s), at: m.Now}
+	how.packing.Doubt = m.Ledger.Ages.Doubt(entry)
 	item := m.group.mailItem(o, how)
 	if !out.fits(item.Len()) {
 		out.crowded = true

@@ -11,12 +11,13 @@ import (
 
 // A rank orders one source's queued facts, least first. From the top it holds
 // the class (priority, then rare topics before the rest, then latest before
-// history), how early the fact was written, and two flags.
+// history), how early the fact was written, and some flags.
 type rank uint64
 
 const (
 	rankPushed   rank = 1 << iota // not asked for
 	rankInFlight                  // sent, and in no heap
+	rankAlone                     // to be sent with no link, and its observer spelt out
 	posShift     = iota
 	classShift   = posShift + wire.LaneShift
 	// promoted is the class of a fact whose turn has come whatever its topic.

@@ -37,7 +37,9 @@ type sentPacket struct {
 	piece, cut uint8
 	state      packetState
 	// echo is an ack with a stamp, and reserves a request that holds off other peers.
-	hello, check, finding, control, echo, reserves, shortNames, mtuProbe bool
+	hello, check, finding, control, echo, reserves, mtuProbe bool
+	// dependent says that its facts relied on what the peer holds.
+	dependent bool
 }
 
 // packetIDOf returns the tag of whatever goes in a packet. It is never 0.

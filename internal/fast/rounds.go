@@ -48,7 +48,7 @@ type rounds struct {
 func (r *rounds) init(p *path, facts *factSender) {
 	r.path, r.facts, r.reservations.path = p, facts, p
 	r.reconciler = reconcile.New(p.Ledger.Index, reconcile.Peer{
-		Queue: facts.queueRange, Knows: facts.peerKnows, HasRoom: facts.hasRoom,
+		Queue: facts.queueRange, Seen: facts.holdings.seen, HasRoom: facts.hasRoom,
 		Reserve: r.reservations.reserve, ReserveAll: r.reservations.reserveAll,
 	}, p.group.sizes.Jobs)
 }

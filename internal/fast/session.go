@@ -11,7 +11,9 @@
 //	acks.go          the peer's packets that are to be acknowledged
 //	clock.go         how long the peer's packets waited in queues
 //	rounds.go        when to look for differences; checks.go and reservations.go help
-//	facts.go         sending and storing facts; queue.go has their order
+//	facts.go         sending facts; queue.go has their order
+//	packing.go       what each is coded against; bases.go has what the peer holds
+//	unpacking.go     decoding and storing the peer's facts
 //	fragments.go     what no packet can hold
 //	mail.go          offering and handing over messages
 //	control.go       small items that must arrive
@@ -25,8 +27,10 @@ package fast
 
 import (
 	"github.com/tines/tines/internal/bbr"
+	"github.com/tines/tines/internal/delta"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/session"
+	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
 
@@ -44,12 +48,15 @@ const MinMTU = 85
 type Group struct {
 	sizes    session.Sizes
 	sessions []*Session
+	noise    noise
 
 	// Working space.
 	out      builder
 	item     packet.Item
 	packer   packet.Packer
 	unpacker packet.Unpacker
+	coder    delta.Coder
+	recent   recentFacts
 	scratch  [packet.MaxRunsBytes]byte
 	asks     [packet.MaxAsks]packet.Ask
 }
@@ -57,7 +64,8 @@ type Group struct {
 // NewGroup returns a group with no sessions.
 func NewGroup(sizes session.Sizes) *Group {
 	g := new(Group)
-	g.sizes = sizes
+	g.sizes, g.noise.runs = sizes, table.NewColumn[uint8](sizes.Topics)
+	g.packer.Coder, g.unpacker.Coder = &g.coder, &g.coder
 	return g
 }
 
@@ -105,8 +113,6 @@ type Session struct {
 	downtime    downtimeQuestions
 
 	last lastPacket
-	// wantFullNames says that the peer used a short name that this node does not know.
-	wantFullNames bool
 }
 
 // NewSession returns a stopped session, which serves one contact after another.
@@ -171,7 +177,7 @@ func (s *Session) stop() {
 	s.downtime.reset()
 	s.Joiner.Reset()
 	s.acks, s.clock, s.reassembler = ackTracker{}, clockOffset{}, reassembler{}
-	s.last, s.wantFullNames = lastPacket{}, false
+	s.last = lastPacket{}
 }
 
 // establish follows the peer's first packet.

@@ -13,7 +13,7 @@ const (
 	packetAcks
 	packetRefusals
 	packetFull
-	packetFullNames
+	packetUnresolved
 	packetBacklogShift = iota
 )
 
@@ -39,6 +39,15 @@ type Acks struct {
 	Refused uint64
 }
 
+// gotCode is Got as it is sent. Its lowest bit, which is always set, says instead that the rest
+// are inverted, so that a window with few losses is short.
+func (a *Acks) gotCode() uint64 {
+	if int64(a.Got) < 0 {
+		return ^a.Got | 1
+	}
+	return a.Got &^ 1
+}
+
 // Header starts a packet.
 type Header struct {
 	// Numbered packets are acknowledged, at once if AckNow is set.
@@ -47,9 +56,9 @@ type Header struct {
 	Acks             Acks
 	// Full says that the sender has no room for facts.
 	Full bool
-	// FullNames says that the sender met a short name it did not know.
-	FullNames bool
-	Backlog   Backlog
+	// Unresolved says that a packet which Acks refuses named a source or a base that the sender lacks.
+	Unresolved bool
+	Backlog    Backlog
 	// Stamped packets say when they were composed.
 	Stamped bool
 	Stamp   Stamp
@@ -60,12 +69,12 @@ func (h *Header) Append(b []byte) []byte {
 	acks := &h.Acks
 	b = append(b, flag(h.Numbered, packetNumbered)|flag(h.AckNow, packetAckNow)|
 		flag(acks.Got != 0, packetAcks)|flag(acks.Refused != 0, packetRefusals)|
-		flag(h.Full, packetFull)|flag(h.FullNames, packetFullNames)|byte(h.Backlog)<<packetBacklogShift)
+		flag(h.Full, packetFull)|flag(h.Unresolved, packetUnresolved)|byte(h.Backlog)<<packetBacklogShift)
 	if h.Numbered {
 		b = appendFixed(b, uint64(h.Number), 2)
 	}
 	if acks.Got != 0 {
-		b = binary.AppendUvarint(appendFixed(b, uint64(acks.Last), 2), acks.Got>>1)
+		b = binary.AppendUvarint(appendFixed(b, uint64(acks.Last), 2), acks.gotCode())
 	}
 	if acks.Refused != 0 {
 		b = binary.AppendUvarint(b, acks.Refused)
@@ -83,7 +92,7 @@ func (h *Header) Len() int {
 		n += 2
 	}
 	if h.Acks.Got != 0 {
-		n += 2 + wire.UvarintLen(h.Acks.Got>>1)
+		n += 2 + wire.UvarintLen(h.Acks.gotCode())
 	}
 	if h.Acks.Refused != 0 {
 		n += wire.UvarintLen(h.Acks.Refused)
@@ -99,7 +108,7 @@ func (h *Header) Read(r *wire.Reader) {
 	flags := r.Byte()
 	*h = Header{
 		Numbered: flags&packetNumbered != 0, AckNow: flags&packetAckNow != 0,
-		Full: flags&packetFull != 0, FullNames: flags&packetFullNames != 0,
+		Full: flags&packetFull != 0, Unresolved: flags&packetUnresolved != 0,
 		Backlog: Backlog(flags >> packetBacklogShift),
 	}
 	r.Require(h.Backlog <= BacklogLatest)
@@ -107,7 +116,9 @@ func (h *Header) Read(r *wire.Reader) {
 		h.Number = uint16(r.Fixed(2))
 	}
 	if flags&packetAcks != 0 {
-		h.Acks.Last, h.Acks.Got = uint16(r.Fixed(2)), r.Upto(1<<63-1)<<1|1
+		h.Acks.Last = uint16(r.Fixed(2))
+		code := r.Upto(1<<63 - 1)
+		h.Acks.Got = code ^ -(code & 1) | 1
 	}
 	if flags&packetRefusals != 0 {
 		h.Acks.Refused = r.Uvarint()

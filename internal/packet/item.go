@@ -44,7 +44,7 @@ type Item struct {
 	Top    Top
 	Sums   Sums
 	Runs   Runs
-	Facts  []byte // for an Unpacker
+	Facts  Facts
 	Piece  Piece
 	Offer  Offer
 	Reply  Reply
@@ -77,7 +77,7 @@ func (it *Item) Read(r *wire.Reader) bool {
 	case KindRuns:
 		it.Runs.read(r, first)
 	case KindFacts:
-		it.Facts = r.Take(r.Len())
+		it.Facts = Facts{Checked: first&flagA != 0, Bytes: r.Take(r.Len())}
 	case KindPiece:
 		it.Piece.read(r, first)
 	case KindOffer:
@@ -111,7 +111,7 @@ func ValidItems(b []byte, it *Item, u *Unpacker) bool {
 		if it.Kind == KindFacts {
 			for u.Reset(it.Facts); u.Next(); {
 			}
-			r.Require(u.r.OK())
+			r.Require(u.r.OK() && u.checked == it.Facts.Checked)
 		}
 	}
 	return r.OK()

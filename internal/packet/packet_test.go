@@ -1,7 +1,6 @@
 package packet_test
 
 import (
-	"bytes"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -65,57 +64,6 @@ func TestItemBytes(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestFactsBytes(t *testing.T) {
-	var p packet.Packer
-	o := wire.Observation{Observer: wire.NodeID{1}, Seq: 2<<48 | 1<<32 | 9, AgeMS: 5, Topic: []byte("ab"), Payload: []byte{0xee}}
-	b, _ := p.Append(nil, 100, &o, packet.Packing{FullName: true})
-	o.Seq, o.AgeMS, o.Topic = o.Seq-1, 7, []byte("ac")
-	b, _ = p.Append(b, 100, &o, packet.Packing{})
-	equal(t, hex.EncodeToString(b), "08"+"6f08"+"01"+strings.Repeat("00", 15)+"0200"+"0109"+"0a"+"00026162"+"01ee"+"010463ee")
-	equal(t, packet.NameOf(&o.Observer, 2), packet.Name(wire.Mix(1^wire.Mix(wire.Mix(3)))>>16))
-}
-
-func TestFactsRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var p packet.Packer
-		var b []byte
-		var packed []wire.Observation
-		coarse := rapid.Bool().Draw(t, "coarse")
-		for range rapid.IntRange(1, 20).Draw(t, "facts") {
-			o := wire.Observation{
-				Observer: wire.NodeID{rapid.ByteMax(1).Draw(t, "observer")}, Seq: rapid.Uint64().Draw(t, "seq"), AgeMS: rapid.Uint64().Draw(t, "age"),
-				Topic:   rapid.OneOf(rapid.SliceOfN(rapid.ByteMax(1), 0, 12), rapid.SliceOfN(rapid.ByteMax(3), 9, 9), rapid.SliceOfN(rapid.ByteMax(1), 64, 64)).Draw(t, "topic"),
-				Payload: make([]byte, rapid.IntRange(0, wire.MaxPayload).Draw(t, "payload")),
-			}
-			o.HasObservedAt = rapid.Bool().Draw(t, "timed")
-			if o.HasObservedAt {
-				o.ObservedAt = rapid.Uint64().Draw(t, "observed")
-			}
-			if rapid.Bool().Draw(t, "signed") {
-				o.Signature = wire.Signature{Version: 1, Algo: 1, Bytes: make([]byte, 64)}
-			}
-			var fits bool
-			if b, fits = p.Append(b, packet.MaxItem, &o, packet.Packing{FullName: true, Coarse: coarse}); fits {
-				packed = append(packed, o)
-			}
-		}
-		if len(b) > packet.MaxItem || len(packed) == 0 {
-			t.Fatalf("%d facts in %d bytes", len(packed), len(b))
-		}
-		var u packet.Unpacker
-		u.Reset(b[1:])
-		for _, want := range packed {
-			if !u.Next() || u.Obs.AgeMS > want.AgeMS || want.AgeMS-u.Obs.AgeMS > 999 || !coarse && u.Obs.AgeMS != want.AgeMS {
-				t.Fatalf("age %d, want %d", u.Obs.AgeMS, want.AgeMS)
-			}
-			want.AgeMS = u.Obs.AgeMS
-			if !bytes.Equal(u.Obs.Append(nil), want.Append(nil)) {
-				t.Fatalf("got %+v, want %+v", u.Obs, want)
-			}
-		}
-	})
 }
 
 func TestRunsRoundTrip(t *testing.T) {

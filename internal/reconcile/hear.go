@@ -61,7 +61,7 @@ func (c *Reconciler) hearHead(now wire.Tick, theirs packet.Head, invited bool) {
 	source := c.index.FindSource(tag)
 	mine := c.index.Head(tag, source)
 	if source != 0 && theirs.End > 0 {
-		c.peer.Knows(source)
+		c.peer.Seen(source, theirs.End)
 	}
 	roomHere, roomThere := c.peer.HasRoom()
 	above := (packet.Range{Lo: theirs.End, End: mine.End})
@@ -103,7 +103,7 @@ func (c *Reconciler) hearRuns(now wire.Tick, runs *packet.Runs) {
 			continue
 		}
 		if source != 0 {
-			c.peer.Knows(source)
+			c.peer.Seen(source, part.End)
 		}
 		for gap := c.firstGap(source, part); gap.Lo < gap.End; gap = c.firstGap(source, packet.Range{Lo: gap.End, End: part.End}) {
 			same = false

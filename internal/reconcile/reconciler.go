@@ -15,8 +15,8 @@ import (
 type Peer struct {
 	// Queue has the facts held in r sent, or only those of raised priority.
 	Queue func(source index.Slot, r packet.Range, urgentOnly bool)
-	// Knows says that the other node has seen facts of a source.
-	Knows func(source index.Slot)
+	// Seen says that the other node has seen the position of a source that is just below end.
+	Seen func(source index.Slot, end uint64)
 	// Reserve reports whether the other node may be asked for a source now. It may
 	// not while a third is sending the same.
 	Reserve func(tag uint32, history bool, since wire.Tick) bool

@@ -52,9 +52,9 @@ type Status struct {
 
 // Sizes bounds the tables that a session keeps for its peer.
 type Sizes struct {
-	// Entries, Sources and Messages are those of the ledger.
-	Entries, Sources, Messages table.Size
-	Queue, Jobs, Control       table.Size
+	// Entries, Sources, Topics and Messages are those of the ledger.
+	Entries, Sources, Topics, Messages table.Size
+	Queue, Jobs, Control               table.Size
 	// Window is the packets in flight, a power of two.
 	Window table.Size
 }

@@ -1,0 +1,5 @@
+//go:build !nocoding
+
+package fast
+
+const codesPayloads = true
