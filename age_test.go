@@ -30,7 +30,7 @@ func TestTimeInAQueueCounts(t *testing.T) {
 			r.now = 123_456
 			join(writer, r)
 			converse(writer, r, 10)
-			id := writer.observe("door", string(make([]byte, size)))
+			id := writer.observeNoise("door", size)
 			order := must.Get(writer.ObserveTo(writer.now, r.ID(), 3*time.Second, []byte("task"), nil))
 			relay(writer, r)
 			writer.now, r.now = writer.now+tines.Tick(wait.Milliseconds()), r.now+tines.Tick(wait.Milliseconds())

@@ -17,7 +17,7 @@ func filled(b *testing.B, topics int, disk tines.Store) *robot {
 	var topic []byte
 	for i := range benchFacts {
 		topic = fmt.Appendf(topic[:0], "r7/%09d", i*7919%topics)
-		must.Get(r.Observe(tines.Tick(i/50), topic, make([]byte, 64)))
+		must.Get(r.Observe(tines.Tick(i/50), topic, noise(64, uint64(i))))
 	}
 	r.now = benchFacts
 	return r

@@ -10,6 +10,7 @@ import (
 	"github.com/tines/tines/wire"
 
 	"github.com/tines/tines/internal/must"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/internal/testenv"
 )
 
@@ -74,6 +75,14 @@ func equal[T comparable](t testing.TB, got, want T) {
 
 func (r *robot) observe(topic, payload string) tines.ID {
 	return must.Get(r.Observe(r.now, []byte(topic), []byte(payload)))
+}
+
+// noise returns a payload that keeps its size on the air, and is another for each seed.
+func noise(size int, seed uint64) []byte { return telemetry.Random(size).Stream(seed, 0)() }
+
+// observeNoise writes a payload that resembles no other.
+func (r *robot) observeNoise(topic string, size int) tines.ID {
+	return r.observe(topic, string(noise(size, r.NextSeq())))
 }
 
 func (r *robot) believes(topic string) string {

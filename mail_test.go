@@ -85,7 +85,7 @@ func TestAnMTUThatShrinksUnannounced(t *testing.T) {
 	join(a, b)
 	converse(a, b, 5)
 	a.link.mtu = 100
-	id := a.observe("map", string(make([]byte, 1000)))
+	id := a.observeNoise("map", 1000)
 	converse(a, b, 5)
 	equal(t, b.Has(id), true)
 }

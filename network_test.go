@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tines/tines"
-	"github.com/tines/tines/internal/must"
 )
 
 // route is one direction of an IP path: a token bucket with a queue before it, as `tc tbf`
@@ -57,7 +56,7 @@ func newNetwork(t testing.TB, r route, senders int) *network {
 func (n *network) backlog(bytes, payload int) (facts int) {
 	for _, r := range n.robots[1:] {
 		for range bytes / payload {
-			must.Get(r.Observe(r.now, []byte("pose"), make([]byte, payload)))
+			r.observeNoise("pose", payload)
 			facts++
 		}
 		join(n.robots[0], r)

@@ -333,7 +333,7 @@ func TestASettledNodeAllocatesNothing(t *testing.T) {
 func TestMaxFrameCapsTheMTU(t *testing.T) {
 	for _, classic := range []bool{false, true} {
 		a, b := newRobot(t, 1, tines.Config{MaxFrame: 100, Classic: classic}), newRobot(t, 2, tines.Config{})
-		id := a.observe("map", string(make([]byte, tines.MaxPayload)))
+		id := a.observeNoise("map", tines.MaxPayload)
 		a.link.events = []tines.LinkEvent{{Kind: tines.LinkContact, Addr: 2}}
 		for now := tines.Tick(0); now < 10_000; now += 10 {
 			for _, pair := range [][2]*robot{{a, b}, {b, a}} {

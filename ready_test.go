@@ -2,7 +2,6 @@ package tines_test
 
 import (
 	"cmp"
-	"strings"
 	"testing"
 
 	"github.com/tines/tines"
@@ -48,10 +47,10 @@ func TestAFrameIsChosenOnlyWhenTheLinkIsReady(t *testing.T) {
 
 	a.link.refuse[2] = tines.ErrBusy
 	for range 50 {
-		a.observe("pose", strings.Repeat("x", 100))
+		a.observeNoise("pose", 100)
 		converse(a, b, 1)
 	}
-	alarm := a.observe("alarm", strings.Repeat("x", 100))
+	alarm := a.observeNoise("alarm", 100)
 	delete(a.link.refuse, 2)
 	b.event(tines.LinkFrame, 1, a.talk()[0].Frame)
 	b.talk()
@@ -63,7 +62,7 @@ func TestALinkThatOnlySaysBusyLosesNoFrame(t *testing.T) {
 	for _, store := range []tines.Store{tines.NewMemStore(), tines.NewFixedStore(200, 40_000)} {
 		a, b := newRobot(t, 1, tines.Config{Store: store}), newRobot(t, 2, tines.Config{})
 		for range 100 {
-			a.observe("pose", strings.Repeat("x", 100))
+			a.observeNoise("pose", 100)
 		}
 		join(a, b)
 		// One frame crosses in each step, and the next is refused.

@@ -85,7 +85,7 @@ func (s *script) run(words []string) {
 	case "observe": // robot, topic, then a payload or its size
 		payload := []byte(words[3])
 		if size, err := strconv.Atoi(words[3]); err == nil {
-			payload = make([]byte, size)
+			payload = noise(size, 0)
 		}
 		must.Get(w.Observe(robot(1), []byte(words[2]), payload))
 	case "send":
@@ -108,7 +108,7 @@ func (s *script) run(words []string) {
 		w.PowerOn(robot(1), sim.UnknownDowntime)
 	case "belief":
 		fact, _ := w.Node(robot(1)).BeliefExact(w.Tick(robot(1)), []byte(words[2]), tines.LatestWins)
-		fmt.Fprintf(&s.out, "  %s\n", strings.Replace(string(fact.Payload), string(make([]byte, 1024)), "1024 bytes", 1))
+		fmt.Fprintf(&s.out, "  %s\n", strings.Replace(string(fact.Payload), string(noise(1024, 0)), "1024 bytes", 1))
 	case "mail": // the last that was sent
 		if fact, held := w.Node(robot(1)).Get(w.Tick(robot(1)), s.letter); held {
 			fmt.Fprintf(&s.out, "  %v, %d copies\n", fact.Mail, fact.Copies)

@@ -43,6 +43,9 @@ type Stats struct {
 	// The bytes sent are split by purpose, and a frame's header goes to its main one.
 	// OtherBytes is acks and probes.
 	FindBytes, FactBytes, MailBytes, OtherBytes uint64
+	// SystemBytes is the part that went on facts whose topics start with $, as those do in which
+	// a robot tells of itself. It leaves out any that were cut into fragments.
+	SystemBytes uint64
 	// The transfers count the times that an order was sent, and a receipt or cancellation.
 	MailTransfers, NoticeTransfers uint64
 }
@@ -53,7 +56,7 @@ func (n *Node) Stats() Stats {
 	return Stats{
 		Stored: c.Stored, Duplicates: c.Duplicates, Refused: c.Refused, Trimmed: c.Trimmed, Damaged: c.Damaged, Forks: c.Forks,
 		FramesSent: t.FramesSent, FramesReceived: t.FramesReceived, Dropped: t.Dropped,
-		FindBytes: t.FindBytes, FactBytes: t.FactBytes, MailBytes: t.MailBytes, OtherBytes: t.OtherBytes,
+		FindBytes: t.FindBytes, FactBytes: t.FactBytes, MailBytes: t.MailBytes, OtherBytes: t.OtherBytes, SystemBytes: t.SystemBytes,
 		MailTransfers: t.MailTransfers, NoticeTransfers: t.NoticeTransfers,
 	}
 }

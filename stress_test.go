@@ -103,7 +103,7 @@ func TestNothingStarves(t *testing.T) {
 	old := must.Get(w.Observe(0, []byte("log"), nil))
 	w.Connect(0, 1)
 	for i := range 6000 {
-		must.Get(w.Observe(0, fmt.Append(nil, "pose/", i%50), make([]byte, 16)))
+		must.Get(w.Observe(0, fmt.Append(nil, "pose/", i%50), noise(16, uint64(i))))
 		equal(t, w.RunUntil(w.Now()+10*time.Millisecond), nil)
 	}
 	equal(t, w.Node(1).Has(old), true)
@@ -116,7 +116,7 @@ func FuzzPeer(f *testing.F) {
 	peer := func(t testing.TB, id byte) *robot {
 		r := newRobot(t, id, tines.Config{Store: tines.NewFixedStore(24, 4096), QueueLen: 8, MaxPeers: 2})
 		for i := range 6 * id {
-			r.observe(fmt.Sprint("t", i%3), string(make([]byte, int(i)*20)))
+			r.observe(fmt.Sprint("t", i%3), string(noise(int(i)*20, uint64(i%4))))
 		}
 		must.Get(r.ObserveTo(0, tines.NodeID{3 - id}, time.Minute, []byte("task"), nil))
 		return r

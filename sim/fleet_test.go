@@ -4,11 +4,13 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/sim"
 	"github.com/tines/tines/sim/trace"
 	"github.com/tines/tines/wire"
-	"pgregory.net/rapid"
 )
 
 // fleet is a random small fleet, with a bad radio and contacts that end at any frame.
@@ -74,11 +76,8 @@ func drawTime(t *rapid.T, most time.Duration) time.Duration {
 
 func (f fleet) drawPayload(t *rapid.T) []byte {
 	size := rapid.IntRange(0, f.maxPayload).Draw(t, "size")
-	payload := make([]byte, size)
-	for i := range payload {
-		payload[i] = byte(i*7 + size)
-	}
-	return payload
+	// Those with one seed share their start, and are coded against each other.
+	return telemetry.Random(size).Stream(uint64(size%4), 0)()
 }
 
 var topics = rapid.SampledFrom([]string{"", "door/3", "door/30", "pose"})

@@ -30,10 +30,7 @@ func (k keyed) Send(to transport.Addr, frame []byte) error {
 	if err := k.Link.Send(to, frame); err != nil {
 		return err
 	}
-	sent := &k.host.sent
-	sent.EncryptionBytes -= uint64(len(frame)) // the radio has counted it sealed
-	air := len(frame) + secure.Overhead + k.host.world.config.Radio.Overhead
-	sent.OwnFactAir += uint64(k.host.world.ownFacts.share(frame)*float64(air) + 0.5)
+	k.host.sent.EncryptionBytes -= uint64(len(frame)) // the radio has counted it sealed
 	return nil
 }
 

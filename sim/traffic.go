@@ -19,7 +19,7 @@ type Traffic struct {
 	HandshakeBytes  uint64 `json:"handshake_bytes"`
 	EncryptionBytes uint64 `json:"encryption_bytes"`
 	// OwnFactAir is the part of Air that carried robots' facts about themselves: their
-	// packed bytes, and their share of each frame's headers, encryption and Radio.Overhead.
+	// packed bytes, and their share of the headers, encryption and Radio.Overhead.
 	OwnFactAir uint64 `json:"own_fact_bytes"`
 	// Duplicates counts facts that came to a robot that had them.
 	Duplicates uint64 `json:"duplicates"`
@@ -30,7 +30,7 @@ type Traffic struct {
 
 func trafficOf(s tines.Stats) Traffic {
 	return Traffic{
-		FindBytes: s.FindBytes, FactBytes: s.FactBytes, MailBytes: s.MailBytes, OtherBytes: s.OtherBytes,
+		FindBytes: s.FindBytes, FactBytes: s.FactBytes, MailBytes: s.MailBytes, OtherBytes: s.OtherBytes, OwnFactAir: s.SystemBytes,
 		Duplicates: s.Duplicates, MailTransfers: s.MailTransfers, NoticeTransfers: s.NoticeTransfers,
 	}
 }
@@ -64,5 +64,9 @@ func (w *World) Traffic() Traffic {
 	if w.shared != nil {
 		w.shared.count(&total)
 	}
+	// So far it is only what the nodes sent.
+	ofNodes := total.FindBytes + total.FactBytes + total.MailBytes + total.OtherBytes
+	withOverhead := total.Air - min(total.Air, total.HandshakeBytes+total.HandshakeFrames*uint64(m.radio.Overhead))
+	total.OwnFactAir = uint64(float64(total.OwnFactAir) * float64(withOverhead) / float64(max(ofNodes, 1)))
 	return total
 }

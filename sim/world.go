@@ -133,7 +133,6 @@ type World struct {
 	// keys draws the fleet's key, and seeds each link's ephemeral ones.
 	keys     *rand.Rand
 	fleetKey secure.Key
-	ownFacts ownFacts
 	// inRange is who could hear whom if all were powered.
 	inRange map[route]bool
 	opened  []Opened

@@ -2,6 +2,7 @@ package transport_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"log"
 
@@ -56,7 +57,9 @@ func ExampleTransport() {
 		}
 		nodes = append(nodes, node)
 	}
-	if _, err := nodes[0].Observe(0, []byte("map/tile"), make([]byte, 1000)); err != nil {
+	tile := make([]byte, 1000)
+	rand.Read(tile)
+	if _, err := nodes[0].Observe(0, []byte("map/tile"), tile); err != nil {
 		log.Fatal(err)
 	}
 	for now := range tines.Tick(100) {

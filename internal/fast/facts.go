@@ -143,6 +143,9 @@ func (f *factSender) append(out *builder) {
 			}
 			return
 		}
+		if len(o.Topic) > 0 && o.Topic[0] == '$' {
+			out.cost.System += len(bytes) - len(out.bytes)
+		}
 		out.grow(bytes, &out.cost.Fact)
 		f.group.noise.note(f.Ledger.Index.At(entry).Topic, packer.Coded())
 		recent.add(f.Ledger.Index, entry)

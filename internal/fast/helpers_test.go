@@ -2,7 +2,6 @@ package fast
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -68,8 +67,10 @@ func (s *Session) write(o wire.Observation) Slot {
 	return s.Ledger.Index.Find(&id)
 }
 
+// fact has a payload that cannot be coded, unless against that of the same topic.
 func fact(topic string, size int) wire.Observation {
-	return wire.Observation{Topic: []byte(topic), Payload: telemetry.Random(size).Stream(rand.Uint64(), 0)()}
+	seed := uint64(index.HashTopic([]byte(topic)))
+	return wire.Observation{Topic: []byte(topic), Payload: telemetry.Random(size).Stream(seed, 0)()}
 }
 
 // filled is a packet that one mechanism has filled.

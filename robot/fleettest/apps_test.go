@@ -10,6 +10,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/robot"
 	"github.com/tines/tines/store"
 )
@@ -22,7 +23,9 @@ func (m *machine) submit(d client.Draft, padding int, sync bool) (*write, *clien
 	f := m.fleet
 	w := &write{number: len(f.writes), by: m, logs: m.logs, at: f.now, topic: string(d.Topic)}
 	w.chatter = strings.HasPrefix(w.topic, "tile/") || strings.HasSuffix(w.topic, "/pose")
-	d.Payload = append(fmt.Appendf(nil, "%s%d ", payloadMark, w.number), make([]byte, padding)...)
+	// Some payloads resemble the last few, and are coded against them. The others stay large.
+	pad := telemetry.Random(padding).Stream(uint64(w.number/8), 0)()
+	d.Payload = append(fmt.Appendf(nil, "%s%d ", payloadMark, w.number), pad...)
 	f.writes = append(f.writes, w)
 	ids, err := m.robot.Write(m.log.Now(), m.log.Now, d)
 	if err != nil {
