@@ -25,8 +25,9 @@ const (
 )
 
 const (
-	// A nodeInfo is renewed as a sign of life, but not so often that a flapping fault fills a radio.
-	nodeInfoRenewal = 60 * 60_000 // ticks
+	// Any fact is a sign of life, so a nodeInfo is renewed only after so long without one.
+	longestSilence = 2 * 60 * 60_000 // ticks
+	// nodeInfoSpacing keeps a flapping fault from filling a radio.
 	nodeInfoSpacing = 60_000
 	maxReplaced     = 8
 )
@@ -48,8 +49,12 @@ type self struct {
 	booted    bool // the boot fact is written
 	keySpread bool
 	info      nodeInfo
-	// The nodeInfo was last written, and last written for a change in its faults.
-	written, changed lastSeen
+	// reported says that a nodeInfo is written, and changed when one last was for a change in its faults.
+	reported bool
+	changed  lastSeen
+	// wrote is when the next seq was first seen to be nextSeq.
+	nextSeq uint64
+	wrote   lastSeen
 }
 
 // writeOwnFacts writes those of the node's own facts that are due. A write that
@@ -66,9 +71,20 @@ func (r *Robot) writeOwnFacts(now tines.Tick) {
 	}
 	faults := r.faults(now)
 	changed := !slices.Equal(faults, me.info.Faults) && !me.changed.within(now, nodeInfoSpacing)
-	if (changed || !me.written.within(now, nodeInfoRenewal)) && r.writeNodeInfo(now, me.info) == nil && changed {
+	due := changed || !me.reported || r.silent(now)
+	if due && r.writeNodeInfo(now, me.info) == nil && changed {
 		me.changed.note(now)
 	}
+}
+
+// silent reports whether the robot has long written no fact.
+func (r *Robot) silent(now tines.Tick) bool {
+	me := &r.self
+	if me.nextSeq != r.node.NextSeq() {
+		me.nextSeq = r.node.NextSeq()
+		me.wrote.note(now)
+	}
+	return !me.wrote.within(now, longestSilence)
 }
 
 // runName tells this run from any other, of this log or of a copy.
@@ -83,8 +99,7 @@ func (r *Robot) writeNodeInfo(now tines.Tick, c nodeInfo) error {
 		err = r.writeOwn(now, topicNode, payload)
 	}
 	if err == nil {
-		r.self.info = c
-		r.self.written.note(now)
+		r.self.info, r.self.reported = c, true
 	}
 	return err
 }

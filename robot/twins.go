@@ -17,7 +17,7 @@ const (
 	twinMargin     = 30_000
 	sameBootMargin = 250
 	// twinMemory is how long after the last sign of both they are reported.
-	twinMemory      = 2 * nodeInfoRenewal
+	twinMemory      = longestSilence + 60*60_000
 	maxTwins        = 16
 	maxObservedRuns = 6
 )

@@ -13,7 +13,7 @@ const (
 	// historyEvery is the packets of facts between turns for comparing history, which would
 	// otherwise wait for as long as there are facts to send.
 	historyEvery = 128
-	// urgentFor is how long a source's last fact keeps it ahead in a round, in ms.
+	// urgentFor is how long a fact of raised priority keeps its source ahead in a round, in ms.
 	urgentFor = 3_600_000
 )
 
@@ -161,7 +161,7 @@ func (r *rounds) hearCheck(check packet.Check, opens bool) {
 func (r *rounds) announceUrgent() {
 	x := r.Ledger.Index
 	for _, s := range x.Sources(packet.AllSources()) {
-		if src := x.Source(s); src.Priority > 0 && int64(r.Now)-src.Newest < urgentFor {
+		if src := x.Source(s); src.NewestUrgent > int64(r.Now)-urgentFor {
 			r.reconciler.AnnounceHead(r.Now, src.Tag)
 		}
 	}

@@ -21,9 +21,10 @@ type Source struct {
 	End uint64
 	// TrimmedEnd is one past the last position trimmed.
 	TrimmedEnd uint64
-	// Newest is the latest Born among its facts, and Priority the highest.
-	Newest   int64
-	Priority int8
+	// Newest is the latest Born among its facts, NewestUrgent among those of raised priority,
+	// and Priority the highest.
+	Newest, NewestUrgent int64
+	Priority             int8
 	// Via is the peer that brought the last position.
 	Via uint32
 	// HasKin says that its observer has had another lane here.
@@ -90,7 +91,8 @@ func (x *View) sourceFor(observer *wire.NodeID, lane uint16) Slot {
 	}
 	s := x.sources.Take()
 	*x.Source(s) = Source{
-		Tag: name.Source(), Observer: *observer, Lane: lane, Name: name, Newest: math.MinInt64, Priority: math.MinInt8,
+		Tag: name.Source(), Observer: *observer, Lane: lane, Name: name, Newest: math.MinInt64, NewestUrgent: math.MinInt64,
+		Priority: math.MinInt8,
 	}
 	for _, other := range x.sorted {
 		if kin := x.Source(other); kin.Observer.Is(observer) {
@@ -134,6 +136,9 @@ func (x *View) addToSource(s Slot) {
 		above.count++
 	}
 	src.Newest, src.Priority = max(src.Newest, x.Born(e)), max(src.Priority, x.Topic(e.Topic).Priority)
+	if x.Topic(e.Topic).Priority > 0 {
+		src.NewestUrgent = max(src.NewestUrgent, x.Born(e))
+	}
 	x.see(src, packet.Range{Lo: e.Pos(), End: e.Pos() + 1}, 1)
 	x.root += e.ID.Prefix()
 	x.facts++
