@@ -12,6 +12,7 @@ import (
 
 	"github.com/tines/tines"
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/wire"
 )
 
 const (
@@ -37,21 +38,18 @@ func (r *Robot) readNodeInfos(now tines.Tick) {
 		return
 	}
 	r.roster.stale = false
-	var described []*member
+	latest := map[tines.NodeID]tines.Fact{}
 	r.node.FoldLatest(now, []byte(topicNode), foldFunc(func(f *tines.Fact) {
-		if string(f.Topic) != topicNode || f.Addressed {
-			return
+		if other, ok := latest[f.Observer]; isNodeInfo(f.Topic) && !f.Addressed && (!ok || writtenAfter(f, &other)) {
+			latest[f.Observer] = *f
 		}
-		m := r.roster.get(f.Observer)
-		if m.infoID != f.ID {
-			var c nodeInfo
-			if json.Unmarshal(f.Payload, &c) != nil {
-				return
-			}
-			m.info, m.infoID = c.sanitized(), f.ID
-		}
-		described = append(described, m)
 	}))
+	var described []*member
+	for _, f := range latest {
+		if m := r.roster.get(f.Observer); r.readNodeInfo(now, m, f.ID) {
+			described = append(described, m)
+		}
+	}
 	r.roster.stale = r.readFault(now) != nil
 	byName := map[string][]*member{}
 	for _, m := range described {
@@ -79,6 +77,28 @@ func (r *Robot) readNodeInfos(now tines.Tick) {
 			holders[0].label = holders[0].info.Name
 		}
 	}
+}
+
+// writtenAfter orders two facts of one robot.
+func writtenAfter(f, other *tines.Fact) bool {
+	if wire.Lane(f.Seq) == wire.Lane(other.Seq) {
+		return f.Seq > other.Seq
+	}
+	return f.AgeMS < other.AgeMS
+}
+
+// readNodeInfo makes a fact the member's nodeInfo, and reports whether it is one.
+func (r *Robot) readNodeInfo(now tines.Tick, m *member, id tines.ID) bool {
+	if m.infoID == id {
+		return true
+	}
+	var c nodeInfo
+	f, ok := r.node.Get(now, id)
+	if !ok || json.Unmarshal(f.Payload, &c) != nil {
+		return false
+	}
+	m.info, m.infoID = c.sanitized(), id
+	return true
 }
 
 // sanitized keeps a nodeInfo from another node short, and free of control characters.

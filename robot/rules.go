@@ -15,8 +15,8 @@ type Rules struct {
 // Of two rules with one prefix the node follows the first, so the defaults come last.
 
 func (c *Config) priorities() []tines.Priority {
-	// A robot's name and key should arrive before the facts that they explain.
-	all := []tines.Priority{{Prefix: []byte(topicNode), Level: 1}, {Prefix: []byte(topicKey), Level: 1}}
+	// A robot's name and key are rare, and so go early too, unless the fleet is large and writes little else.
+	all := []tines.Priority{{Prefix: []byte(topicFaults), Level: 1}}
 	for _, r := range slices.Concat(c.Priorities, c.Defaults.Priorities) {
 		all = append(all, tines.Priority{Prefix: []byte(r.Prefix), Level: r.Level})
 	}

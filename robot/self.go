@@ -18,8 +18,9 @@ const (
 	OwnPrefix = "$tines/"
 	// topicBoot has one fact a boot. Peers tell its age, and so the downtime since.
 	topicBoot = OwnPrefix + "boot"
-	// topicNode holds a nodeInfo.
-	topicNode = OwnPrefix + "node"
+	// topicNode holds a nodeInfo, and topicFaults one whose faults are news. The later counts.
+	topicNode   = OwnPrefix + "node"
+	topicFaults = topicNode + "/faults"
 	// topicKey holds a public key.
 	topicKey = OwnPrefix + "key"
 )
@@ -34,6 +35,8 @@ const (
 
 // IsOwn reports whether a topic is one of those on which robots tell of themselves.
 func IsOwn(topic []byte) bool { return hasPrefix(topic, OwnPrefix) }
+
+func isNodeInfo(topic []byte) bool { return string(topic) == topicNode || string(topic) == topicFaults }
 
 // nodeInfo is what a node tells the fleet of itself, as JSON.
 type nodeInfo struct {
@@ -94,9 +97,13 @@ func (r *Robot) runName() []byte {
 
 func (r *Robot) writeNodeInfo(now tines.Tick, c nodeInfo) error {
 	c.About = client.About{Name: r.cfg.Name, Version: r.cfg.Version, Boots: r.log.Report().Boots, Faults: r.faults(now)}
+	topic := topicNode
+	if !slices.Equal(c.Faults, r.self.info.Faults) {
+		topic = topicFaults
+	}
 	payload, err := json.Marshal(c)
 	if err == nil {
-		err = r.writeOwn(now, topicNode, payload)
+		err = r.writeOwn(now, topic, payload)
 	}
 	if err == nil {
 		r.self.info, r.self.reported = c, true
@@ -130,7 +137,7 @@ func (r *Robot) TakeName(now tines.Tick) ([]tines.NodeID, error) {
 // noteOwnFact sees what any robot tells of itself, once that is stored.
 func (r *Robot) noteOwnFact(record *store.Record) {
 	r.trust.learnKey(&record.Obs)
-	r.roster.stale = r.roster.stale || string(record.Obs.Topic) == topicNode
+	r.roster.stale = r.roster.stale || isNodeInfo(record.Obs.Topic)
 }
 
 // ownerOf finds a boot fact that was stored in the very run that its seq names.

@@ -10,8 +10,7 @@ import (
 )
 
 // A rank orders one source's queued facts, least first. From the top it holds
-// the class (priority, then rare topics before the rest, then latest before
-// history), how early the fact was written, and some flags.
+// the class (priority, then the bits below), how early the fact was written, and some flags.
 type rank uint64
 
 const (
@@ -22,8 +21,11 @@ const (
 	classShift   = posShift + wire.LaneShift
 	// promoted is the class of a fact whose turn has come whatever its topic.
 	promoted = 0
-	// The low bits of a class.
-	classHistory, classCommon = 1, 2
+	// The low bits of a class put what is small before what is large. First come the latest facts
+	// of rare topics, then those of families with few series, then the history of rare topics,
+	// then the other latest facts, then the other history.
+	classCommon, classHistory, classBulk = 1, 2, 4
+	priorityShift                        = 3
 )
 
 func (r rank) class() rank   { return r >> classShift }
@@ -74,12 +76,15 @@ func (q *factQueue) reset() {
 }
 
 func (q *factQueue) rankOf(e *index.Entry) rank {
-	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << 2
-	if !q.index.Rare(e.Topic) {
-		class |= classCommon
-	}
+	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << priorityShift
 	if !e.Latest {
 		class |= classHistory
+	}
+	if !q.index.Rare(e.Topic) {
+		class |= classCommon
+		if !e.Latest || q.index.Wide(e.Topic) {
+			class |= classBulk
+		}
 	}
 	return class<<classShift | rank(wire.MaxPos-e.Pos())<<posShift
 }

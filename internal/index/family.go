@@ -15,6 +15,8 @@ const (
 	allTopics Slot = 1
 	// rareShare says how far below a fair share a topic must be to count as rare.
 	rareShare = 16
+	// narrowSeries is the most in a family whose latest facts are soon sent.
+	narrowSeries = 64
 	// weightUnit is the bytes in one unit of weight.
 	weightUnit = 16
 	maxLoad    = 1 << 36
@@ -190,6 +192,13 @@ func (x *View) load(s Slot, load int64, newcomers int32, priority int8) int64 {
 // Rare reports whether a topic takes far less than its share.
 func (x *View) Rare(topic Slot) bool {
 	return x.Load(topic)*rareShare <= x.families.At(allTopics).weight
+}
+
+// Wide reports whether a topic's first family would have many series, were all its members like this one.
+func (x *View) Wide(topic Slot) bool {
+	const raised = 1 // which leaves the other first families out
+	t := x.Topic(topic)
+	return x.load(t.family, int64(t.Count-t.History), 0, raised) > narrowSeries
 }
 
 type familySizeOrder struct{ x *View }

@@ -16,8 +16,11 @@ const (
 	factJump        = 0x10 // the position is not one less
 	factAnchored    = factNewName | factJump
 	factNewForm     = 0x20
-	factNewExtras   = 0x40
+	factBrief       = 0x40 // the six bits below are a link instead, and nothing else is new
 	factSeconds     = 0x80 // the age difference is in seconds
+
+	// extrasMark comes before a fact whose extras are new. No fact starts so.
+	extrasMark = factAnchored | factLinkedTopic
 
 	// A fact with none of these follows the one before in its series.
 	factOutOfStep = factTopic | factNewName | factJump
@@ -65,6 +68,10 @@ const (
 	// linkNear is followed by the zigzag form of the distance.
 	linkNear = MaxBack + 1
 )
+
+// A brief link is 1 less than how far back a Recent one reaches, or from briefNear on, than how far
+// above the fact a Near base is.
+const briefNear, briefLinks = MaxBack, 64
 
 // Link names a fact's base.
 type Link struct {

@@ -22,15 +22,26 @@ func NameOf(observer *wire.NodeID, lane uint16) Name {
 // share them are reconciled as one that reused its seqs.
 func (n Name) Source() uint32 { return uint32(n >> 16) }
 
-// A position goes as its boot count and its counter, since both are small.
+// A position goes as its boot count and its counter. The counter is small, or else began at
+// random and takes four bytes.
+const smallCounters = 1 << 21
+
 func appendPos(b []byte, pos uint64) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, pos>>wire.BootShift), uint64(uint32(pos)))
+	boot, counter := pos>>wire.BootShift, uint64(uint32(pos))
+	if counter < smallCounters {
+		return binary.AppendUvarint(binary.AppendUvarint(b, boot<<1), counter)
+	}
+	return appendFixed(binary.AppendUvarint(b, boot<<1|1), counter, 4)
 }
 
 func posLen(pos uint64) int {
-	return wire.UvarintLen(pos>>wire.BootShift) + wire.UvarintLen(uint64(uint32(pos)))
+	return wire.UvarintLen(pos>>wire.BootShift<<1) + min(wire.UvarintLen(uint64(uint32(pos))), 4)
 }
 
 func readPos(r *wire.Reader) uint64 {
-	return r.Upto(wire.MaxPos>>wire.BootShift)<<wire.BootShift | uint64(r.Uvarint32())
+	boot := r.Upto(wire.MaxPos>>wire.BootShift<<1 | 1)
+	if boot&1 == 0 {
+		return boot>>1<<wire.BootShift | r.Upto(smallCounters-1)
+	}
+	return boot>>1<<wire.BootShift | r.Fixed(4)
 }

@@ -28,9 +28,12 @@ type Packer struct {
 
 	previous
 	name Name
-	// itemAt and checkAt are places in the frame.
+	// itemAt and checkAt are places in the frame. Until there is a check, checkAt is one in head.
 	itemAt, checkAt int
-	head            [64 + wire.MaxTopic]byte
+	// head is all of a fact that comes before its payload, and first the byte at firstAt in it.
+	head    [64 + wire.MaxTopic]byte
+	first   byte
+	firstAt int
 }
 
 // Reset starts an item.
@@ -51,60 +54,96 @@ func (p *Packer) Coded() bool { return p.form == formCoded }
 // Append adds the broadcast o to b, unless b would then be longer than limit. If it does not,
 // the item must end.
 func (p *Packer) Append(b []byte, limit int, o *wire.Observation, how *Packing) ([]byte, bool) {
-	head := p.head[:0]
 	if !p.started {
-		p.itemAt, head = len(b), append(head, byte(KindFacts))
-	}
-	firstAt := len(head)
-	head = p.appendHead(head, o, how)
-	if how.Link.Held() && !p.checked {
-		p.checkAt, head = len(b)+len(head), appendFixed(head, 0, checkLen)
+		p.itemAt = len(b)
 	}
 	if o.Signature.Present() {
 		limit -= o.Signature.Len()
 	}
-	if len(b)+len(head) > limit {
+	start := p.startHead(o, how)
+	form := 1 + len(o.Payload)
+	plainEnd := len(b) + len(p.finishHead(start, &how.Link, form)) + len(o.Payload)
+
+	packed, coded := b, false
+	if head := p.finishHead(start, &how.Link, formCoded); how.Code && len(b)+len(head) < limit {
+		packed, coded = p.Coder.Append(append(b, head...), min(limit, plainEnd-1), o.Payload)
+	}
+	switch {
+	case coded:
+		form = formCoded
+	case plainEnd <= limit:
+		packed = append(append(b, p.finishHead(start, &how.Link, form)...), o.Payload...)
+	default:
 		return b, false
 	}
-	form := p.form
-	packed, fits := p.appendPayload(append(b, head...), limit, o.Payload, how.Code)
-	if !fits {
-		return b, false
-	}
-	packed[len(b)+firstAt] |= flag(p.form != form, factNewForm)
 	if o.Signature.Present() {
 		packed = o.Signature.Append(packed)
 	}
 	if how.Link.Held() {
-		p.check, p.checked = p.check.With(how.Link.Prefix), true
-		packed[p.itemAt] |= flagA
-		binary.LittleEndian.PutUint32(packed[p.checkAt:], uint32(p.check))
+		p.addToCheck(packed, len(b), how.Link.Prefix)
 	}
+	p.form = form
 	p.Rebase(o.Topic, o.Payload)
 	return packed, true
 }
 
-// appendHead appends all that comes before the check and the payload.
-func (p *Packer) appendHead(b []byte, o *wire.Observation, how *Packing) []byte {
-	name, firstAt := NameOf(&o.Observer, wire.Lane(o.Seq)), len(b)
+// addToCheck updates the item's check, for a fact that starts at factAt.
+func (p *Packer) addToCheck(b []byte, factAt int, prefix uint64) {
+	if !p.checked {
+		p.checkAt += factAt
+		b[p.itemAt] |= flagA
+	}
+	p.check, p.checked = p.check.With(prefix), true
+	binary.LittleEndian.PutUint32(b[p.checkAt:], uint32(p.check))
+}
+
+// startHead returns all that comes before a fact's link.
+func (p *Packer) startHead(o *wire.Observation, how *Packing) []byte {
+	b, name := p.head[:0], NameOf(&o.Observer, wire.Lane(o.Seq))
+	if !p.started {
+		b = append(b, byte(KindFacts))
+	}
 	newName := !p.started || name != p.name
 	extras := flag(o.HasObservedAt, extraObservedAt) | flag(o.Signature.Present(), extraSignature) |
 		flag(how.Doubt != 0, extraUncertain) | p.extras&extraFullName
 	if newName && how.Link.Kind != Anchor {
 		extras = extras&^extraFullName | flag(how.FullName, extraFullName)
 	}
-	newExtras := extras != p.extras || how.Doubt != p.doubt
-	b = append(b, 0)
-	if newExtras {
-		b = how.Doubt.append(append(b, extras))
+	if extras != p.extras || how.Doubt != p.doubt {
+		b = how.Doubt.append(append(b, extrasMark, extras))
 	}
-	p.started, p.name, p.extras, p.doubt = true, name, extras, how.Doubt
+	p.started, p.name, p.extras, p.doubt, p.firstAt = true, name, extras, how.Doubt, len(b)
 
-	b, seqBits := p.appendSeq(b, o, how, newName)
-	b, topicBits := p.appendTopic(b, o.Topic, &how.Link)
-	first := flag(newExtras, factNewExtras) | seqBits | topicBits
-	b, ageBits := p.appendTimes(b, o, first, how.Coarse)
-	b[firstAt] = first | ageBits
+	b, seqBits := p.appendSeq(append(b, 0), o, how, newName)
+	topicBits := byte(factLinkedTopic)
+	if how.Link.Kind == Unlinked || how.Link.Kind == Anchor {
+		b, topicBits = p.spellTopic(b, o.Topic)
+	}
+	b, ageBits := p.appendTimes(b, o, seqBits|topicBits, how.Coarse)
+	p.first = seqBits | topicBits | ageBits
+	return b
+}
+
+// finishHead adds the rest of what comes before a payload of that form.
+func (p *Packer) finishHead(b []byte, link *Link, form int) []byte {
+	first := p.first | flag(form != p.form, factNewForm)
+	switch above := link.Pos - p.pos; {
+	case first&^factSeconds != factLinkedTopic:
+		b = p.appendLink(b, link)
+	case link.Kind == Recent:
+		first = first&factSeconds | factBrief | (link.Back - 1)
+	case link.Kind == Near && above-1 < briefLinks-briefNear:
+		first = first&factSeconds | factBrief | byte(briefNear+above-1)
+	default:
+		b = p.appendLink(b, link)
+	}
+	b[p.firstAt] = first
+	if link.Held() && !p.checked {
+		p.checkAt, b = len(b), appendFixed(b, 0, checkLen)
+	}
+	if form != p.form {
+		b = binary.AppendUvarint(b, uint64(form))
+	}
 	return b
 }
 
@@ -124,17 +163,17 @@ func (p *Packer) appendSeq(b []byte, o *wire.Observation, how *Packing, newName 
 	return b, 0
 }
 
-func (p *Packer) appendTopic(b, topic []byte, link *Link) ([]byte, byte) {
+func (p *Packer) appendLink(b []byte, link *Link) []byte {
 	switch link.Kind {
 	case Recent:
-		return append(b, link.Back), factLinkedTopic
+		return append(b, link.Back)
 	case Far:
-		return appendFixed(append(b, linkFar), link.Prefix, shortPrefix), factLinkedTopic
+		return appendFixed(append(b, linkFar), link.Prefix, shortPrefix)
 	case Near:
-		distance := int64(link.Pos - p.pos)
-		return binary.AppendUvarint(b, linkNear+uint64(distance<<1^distance>>63)), factLinkedTopic
+		above := int64(link.Pos - p.pos)
+		return binary.AppendUvarint(b, linkNear+uint64(above<<1^above>>63))
 	}
-	return p.spellTopic(b, topic)
+	return b
 }
 
 // SpeltLen returns the bytes that the next fact's topic would take with no link.
@@ -188,33 +227,4 @@ func (p *Packer) appendTimes(b []byte, o *wire.Observation, first byte, coarse b
 		p.observedAt = o.ObservedAt + age
 	}
 	return b, flag(inSeconds, factSeconds)
-}
-
-// appendPayload appends a payload in its shorter form, and that form if it is not the last one's.
-func (p *Packer) appendPayload(b []byte, limit int, payload []byte, code bool) ([]byte, bool) {
-	plain := 1 + len(payload)
-	plainEnd := len(b) + len(payload)
-	if p.form != plain {
-		plainEnd += wire.UvarintLen(uint64(plain))
-	}
-	if code && len(b) < limit {
-		coded, shorter := p.Coder.Append(p.appendForm(b, formCoded), min(limit, plainEnd-1), payload)
-		if shorter {
-			p.form = formCoded
-			return coded, true
-		}
-	}
-	if plainEnd > limit {
-		return b, false
-	}
-	b = append(p.appendForm(b, plain), payload...)
-	p.form = plain
-	return b, true
-}
-
-func (p *Packer) appendForm(b []byte, form int) []byte {
-	if form == p.form {
-		return b
-	}
-	return binary.AppendUvarint(b, uint64(form))
 }

@@ -62,15 +62,23 @@ func (u *Unpacker) Next() bool {
 		return false
 	}
 	u.first, u.Link = r.Byte(), Link{}
-	if u.first&factNewExtras != 0 {
+	if u.first == extrasMark {
 		u.extras = r.Byte()
 		r.Require(u.extras < extraFullName<<1)
 		u.doubt = readDoubt(r, u.extras&extraUncertain != 0)
+		u.first = r.Byte()
+	}
+	sent := u.first
+	if sent&factBrief != 0 {
+		u.first = sent&factSeconds | factLinkedTopic
 	}
 	u.Doubt = u.doubt
 	u.readSeq()
 	u.readTopic()
 	u.readTimes()
+	if u.first&factTopic == factLinkedTopic {
+		u.readLink(sent)
+	}
 	if u.Link.Held() && !u.checked {
 		u.check, u.checked = LinkCheck(r.Fixed(checkLen)), true
 	}
@@ -118,7 +126,6 @@ func (u *Unpacker) readTopic() {
 	switch count {
 	case factLinkedTopic:
 		r.Require(u.Naming != Anchored)
-		u.readLink()
 		count = 0
 	case factEditedTopic:
 		u.mask = r.Uvarint()
@@ -132,7 +139,14 @@ func (u *Unpacker) readTopic() {
 	u.spelt = r.Take(count)
 }
 
-func (u *Unpacker) readLink() {
+func (u *Unpacker) readLink(first byte) {
+	if n := first % briefLinks; first&factBrief != 0 {
+		u.Link = Link{Kind: Recent, Back: n + 1}
+		if n >= briefNear {
+			u.Link = Link{Kind: Near, Pos: u.pos + uint64(n-briefNear+1)}
+		}
+		return
+	}
 	switch n := u.r.Uvarint(); {
 	case n == linkFar:
 		u.Link = Link{Kind: Far, Prefix: u.r.Fixed(shortPrefix)}
