@@ -15,6 +15,8 @@ const (
 	historyEvery = 128
 	// urgentFor is how long a fact of raised priority keeps its source ahead in a round, in ms.
 	urgentFor = 3_600_000
+	// fullRoundWithin is how long a backlog may put off the full round after a brief one, in ms.
+	fullRoundWithin = 120_000
 )
 
 type roundState uint8
@@ -35,8 +37,8 @@ type rounds struct {
 
 	state roundState
 	// roots is this node's and the peer's, when a round last began.
-	roots            [2]uint64
-	dueAt, startedAt Tick
+	roots                           [2]uint64
+	dueAt, startedAt, establishedAt Tick
 	// announceAt is when the peer may next be told of relayed facts.
 	announceAt Tick
 	// activeAt is when facts or finding last crossed, either way.
@@ -61,7 +63,7 @@ func (r *rounds) reset() {
 }
 
 // establish sets a round due, since after a stale or lost Hello the peer may see no need for one.
-func (r *rounds) establish() { r.dueAt, r.activeAt = r.Now+r.rest(), r.Now }
+func (r *rounds) establish() { r.dueAt, r.activeAt, r.establishedAt = r.Now+r.rest(), r.Now, r.Now }
 
 // rest keeps a store that keeps filling and freeing from starting round after round.
 func (r *rounds) rest() Tick { return max(1000, 16*r.rtt.timeout()) }
@@ -73,10 +75,10 @@ func (r *rounds) currentRoots() [2]uint64 {
 	return [...]uint64{r.Ledger.Index.Root().Root, r.checks.theirs.Root}
 }
 
-func (r *rounds) start() {
+func (r *rounds) start(mayBeBrief bool) {
 	r.roots, r.dueAt, r.startedAt = r.currentRoots(), wire.Never, r.Now
 	r.facts.queue.overflowed, r.facts.peerStored = false, false
-	r.reconciler.Start(r.Now)
+	r.reconciler.Start(r.Now, mayBeBrief)
 }
 
 // retry has a round find again what could not be read, or has gone missing.
@@ -102,13 +104,29 @@ func (r *rounds) advance() {
 	} else if r.reconciler.Overflowed && r.roots != r.currentRoots() {
 		r.dueAt = min(r.dueAt, r.startedAt+r.rest())
 	}
-	if r.Now >= r.dueAt {
-		r.start()
+	if r.Now >= min(r.dueAt, r.fullRoundAt()) {
+		r.start(false)
 	}
 }
 
+// fullRoundAt returns when a full round follows a brief one: once the backlog has crossed, or
+// has been long about it. The other side allows the leader time to start it.
+func (r *rounds) fullRoundAt() Tick {
+	if !r.reconciler.Partial {
+		return wire.Never
+	}
+	at := r.establishedAt + fullRoundWithin
+	if r.idle() {
+		at = min(at, r.activeAt+r.rtt.timeout())
+	}
+	if !r.leads() {
+		at += r.rest()
+	}
+	return at
+}
+
 func (r *rounds) nextTimer() Tick {
-	next := min(r.ahead(r.dueAt), r.ahead(r.reservations.backlogUntil))
+	next := min(r.ahead(r.dueAt), r.ahead(r.fullRoundAt()), r.ahead(r.reservations.backlogUntil))
 	if r.reconciler.Announcing() {
 		next = min(next, r.ahead(r.announceAt))
 	}
@@ -127,7 +145,8 @@ func (r *rounds) idle() bool {
 func (r *rounds) inSync() bool {
 	// The answer to a round may come well after its ack.
 	answered := r.roots[0] == r.roots[1] || r.Now > r.startedAt+4*r.rtt.timeout()
-	return r.state == compared && answered && r.idle() && r.reconciler.Empty() && !r.facts.queue.overflowed && r.dueAt == wire.Never
+	anotherDue := r.facts.queue.overflowed || r.reconciler.Partial || r.dueAt != wire.Never
+	return r.state == compared && answered && r.idle() && r.reconciler.Empty() && !anotherDue
 }
 
 func (r *rounds) checkAt() Tick  { return r.checks.dueAt(r.path, r.activeAt, r.leads()) }
@@ -146,14 +165,14 @@ func (r *rounds) hearCheck(check packet.Check, opens bool) {
 	switch roots := r.currentRoots(); {
 	case roots[0] == roots[1]:
 		r.state, r.roots, r.dueAt = compared, roots, wire.Never
-		r.facts.holdUntil = 0
+		r.facts.holdUntil, r.reconciler.Partial = 0, false
 	case opens:
 		r.announceUrgent()
 		if r.leads() {
-			r.start()
+			r.start(true)
 		}
 	case r.leads() && roots != r.roots && r.idle():
-		r.start()
+		r.start(false)
 	}
 }
 

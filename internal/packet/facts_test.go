@@ -36,7 +36,7 @@ func TestFactsBytes(t *testing.T) {
 	b, _ := p.Append(nil, 100, &o, &packet.Packing{FullName: true})
 	o.Seq, o.AgeMS, o.Topic = o.Seq-1, 7, []byte("ac")
 	b, _ = p.Append(b, 100, &o, &packet.Packing{})
-	equal(t, hex.EncodeToString(b), unspaced("08", "6e 08 01", strings.Repeat("00", 15), "0200 0109 026162 0a 02ee", "01 63 04 ee"))
+	equal(t, hex.EncodeToString(b), unspaced("08", "1c 08 2e 01", strings.Repeat("00", 15), "0200 0209 026162 0a 02ee", "01 63 04 ee"))
 	equal(t, packet.NameOf(&o.Observer, 2), packet.Name(wire.Mix(1^wire.Mix(wire.Mix(3)))>>16))
 }
 
@@ -49,7 +49,7 @@ func TestLinkedFactsBytes(t *testing.T) {
 	p.Rebase(o.Topic, o.Payload)
 	b, _ = p.Append(b, 100, &o, &packet.Packing{Code: true, Link: packet.Link{Kind: packet.Near, Prefix: 1 << 32, Pos: 7}})
 	equal(t, uint32(packet.LinkCheck(0).With(7<<32).With(1<<32)), 0x538453d8)
-	equal(t, hex.EncodeToString(b), unspaced("18", "38 0d0c0b0a 02 0a d8538453 00 05 b2 71", "04 22 00 10"))
+	equal(t, hex.EncodeToString(b), unspaced("18", "38 0d0c0b0a 02 0a d8538453 00 05 b2 71", "04 00 22 10"))
 }
 
 var (
@@ -139,7 +139,7 @@ func TestFactsRoundTrip(t *testing.T) {
 
 // FuzzFacts checks that whatever an item expands to is within an observation's limits.
 func FuzzFacts(f *testing.F) {
-	seed, _ := hex.DecodeString(unspaced("18", "38 0d0c0b0a 02 0a d8538453 00 05 b2 71", "04 22 00 10"))
+	seed, _ := hex.DecodeString(unspaced("18", "38 0d0c0b0a 02 0a d8538453 00 05 b2 71", "04 00 22 10"))
 	f.Add(seed[1:], []byte("x is 25 m"))
 	f.Fuzz(func(t *testing.T, facts, base []byte) {
 		for u := unpackerOf(append([]byte{byte(packet.KindFacts)}, facts...)); u.Next(); {

@@ -51,11 +51,13 @@ func (s Span) Part(i int) Span {
 type Groups struct {
 	Span Span
 	Sums [GroupCount]uint32
+	// Brief asks for brief heads.
+	Brief bool
 }
 
 // Append appends the item.
 func (g *Groups) Append(b []byte) []byte {
-	b = g.Span.append(b, byte(KindGroups))
+	b = g.Span.append(b, byte(KindGroups)|flag(g.Brief, flagD))
 	for _, sum := range g.Sums {
 		b = appendFixed(b, uint64(sum), 4)
 	}
@@ -64,6 +66,7 @@ func (g *Groups) Append(b []byte) []byte {
 
 func (g *Groups) read(r *wire.Reader, flags byte) {
 	g.Span.read(r, flags)
+	g.Brief = flags&flagD != 0
 	r.Require(g.Span.Hi-g.Span.Lo >= GroupCount)
 	for i := range g.Sums {
 		g.Sums[i] = uint32(r.Fixed(4))
@@ -75,20 +78,29 @@ type Head struct {
 	Source uint32
 	// End is one past the last position seen, or 0 if none was.
 	End uint64
-	// Sum is the fingerprint of the facts held.
-	Sum uint32
+	// Sum is the fingerprint of the facts held. A brief head has only its low byte.
+	Sum   uint32
+	Brief bool
 }
 
 // Append appends h as part of a Top or Tops.
 func (h Head) Append(b []byte) []byte {
-	return appendFixed(appendPos(appendFixed(b, uint64(h.Source), 4), h.End-1), uint64(h.Sum), 4)
+	return appendFixed(appendPos(appendFixed(b, uint64(h.Source), 4), h.End-1), uint64(h.Sum), h.sumLen())
+}
+
+func (h Head) sumLen() int {
+	if h.Brief {
+		return 1
+	}
+	return 4
 }
 
 // Len returns the number of bytes that Append adds.
-func (h Head) Len() int { return 8 + posLen((h.End-1)&wire.MaxPos) }
+func (h Head) Len() int { return 4 + posLen((h.End-1)&wire.MaxPos) + h.sumLen() }
 
-func (h *Head) read(r *wire.Reader) {
-	*h = Head{Source: uint32(r.Fixed(4)), End: readPos(r) + 1, Sum: uint32(r.Fixed(4))}
+func (h *Head) read(r *wire.Reader, brief bool) {
+	*h = Head{Source: uint32(r.Fixed(4)), End: readPos(r) + 1, Brief: brief}
+	h.Sum = uint32(r.Fixed(h.sumLen()))
 }
 
 // Top is the sender's Head for one source.
@@ -100,7 +112,7 @@ type Top struct {
 
 // Append appends the item.
 func (t Top) Append(b []byte) []byte {
-	b = append(b, byte(KindTop)|flag(t.Invite, flagA)|flag(t.Head.End == 0, flagB))
+	b = append(b, byte(KindTop)|flag(t.Invite, flagA)|flag(t.Head.End == 0, flagB)|flag(t.Head.Brief, flagD))
 	if t.Head.End == 0 {
 		return appendFixed(b, uint64(t.Head.Source), 4)
 	}
@@ -112,21 +124,22 @@ func (t *Top) read(r *wire.Reader, flags byte) {
 	if flags&flagB != 0 {
 		t.Head = Head{Source: uint32(r.Fixed(4))}
 	} else {
-		t.Head.read(r)
+		t.Head.read(r, flags&flagD != 0)
 	}
 }
 
 // Tops lists the sender's Head for every source that it knows in a span.
 type Tops struct {
-	Span   Span
-	Invite bool
-	Count  uint8
-	heads  wire.Reader
+	Span Span
+	// Brief holds for each of its heads.
+	Invite, Brief bool
+	Count         uint8
+	heads         wire.Reader
 }
 
 // Append starts the item. Count heads must follow, in ascending order.
 func (t *Tops) Append(b []byte) []byte {
-	return append(t.Span.append(b, byte(KindTops)|flag(t.Invite, flagC)), t.Count)
+	return append(t.Span.append(b, byte(KindTops)|flag(t.Invite, flagC)|flag(t.Brief, flagD)), t.Count)
 }
 
 // Next reads the next head of a parsed item.
@@ -135,18 +148,18 @@ func (t *Tops) Next() (h Head, ok bool) {
 		return h, false
 	}
 	t.Count--
-	h.read(&t.heads)
+	h.read(&t.heads, t.Brief)
 	return h, true
 }
 
 func (t *Tops) read(r *wire.Reader, flags byte) {
 	t.Span.read(r, flags)
-	t.Invite, t.Count = flags&flagC != 0, r.Byte()
+	t.Invite, t.Brief, t.Count = flags&flagC != 0, flags&flagD != 0, r.Byte()
 	t.heads = *r
 	next := uint64(t.Span.Lo)
 	for range t.Count {
 		var h Head
-		h.read(r)
+		h.read(r, t.Brief)
 		r.Require(uint64(h.Source) >= next && h.Source <= t.Span.Hi)
 		next = uint64(h.Source) + 1
 	}

@@ -26,8 +26,9 @@ func items() (all [][2]string) {
 	add(packet.Hello{Oldest: 2, Version: 3, Capabilities: 300}.Append(nil), "41 0000 03 02 ac02")
 	add(packet.Check{Root: 1, Count: 300}.Append(nil), "02 0100000000000000 ac02")
 	add((&packet.Groups{Span: packet.Span{Hi: 0xffff}, Sums: [8]uint32{7: 9}}).Append(nil), "23 ffff0000"+strings.Repeat("00", 28)+"09000000")
-	add(head.Append((&packet.Tops{Span: packet.AllSources(), Invite: true, Count: 1}).Append(nil)), "44 01 0d0c0b0a 02ac02 04030201")
-	add(packet.Top{Head: head}.Append(nil), "05 0d0c0b0a 02ac02 04030201")
+	add(head.Append((&packet.Tops{Span: packet.AllSources(), Invite: true, Count: 1}).Append(nil)), "44 01 0d0c0b0a 04ac02 04030201")
+	add(packet.Top{Head: head}.Append(nil), "05 0d0c0b0a 04ac02 04030201")
+	add(packet.Top{Head: packet.Head{Source: 5, End: 2<<32 + 0x11223345, Sum: 0x0102, Brief: true}}.Append(nil), "85 05000000 0544332211 02")
 	add(packet.Top{Head: packet.Head{Source: 5}, Invite: true}.Append(nil), "35 05000000")
 	sums := packet.Sums{Source: 5, Lo: 10, Count: 1}
 	add(sums.AppendPart(sums.Append(nil), 20, 6), "06 05000000 000a 01 09 06000000")

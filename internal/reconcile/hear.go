@@ -15,12 +15,14 @@ const requestBridge = 32
 func (c *Reconciler) Hear(now wire.Tick, it *packet.Item) {
 	switch it.Kind {
 	case packet.KindGroups:
+		c.follow(it.Groups.Span, it.Groups.Brief)
 		for i, sum := range it.Groups.Sums {
 			if part := it.Groups.Span.Part(i); c.groupSum(part) != sum {
 				c.add(job{task: survey, r: spanRange(part), since: now})
 			}
 		}
 	case packet.KindTops:
+		c.follow(it.Tops.Span, it.Tops.Brief)
 		c.hearTops(now, &it.Tops)
 	case packet.KindTop:
 		c.hearHead(now, it.Top.Head, it.Top.Invite)
@@ -34,6 +36,11 @@ func (c *Reconciler) Hear(now wire.Tick, it *packet.Item) {
 	case packet.KindRuns:
 		c.hearRuns(now, &it.Runs)
 	}
+}
+
+// follow has this side be as brief as the peer. A survey of everything begins a new round.
+func (c *Reconciler) follow(span packet.Span, brief bool) {
+	c.brief, c.Partial = brief, brief || c.Partial && span != packet.AllSources()
 }
 
 func (c *Reconciler) hearTops(now wire.Tick, tops *packet.Tops) {
@@ -80,8 +87,9 @@ func (c *Reconciler) hearHead(now wire.Tick, theirs packet.Head, invited bool) {
 			return
 		}
 	}
-	if history := (packet.Range{End: theirs.End}); c.index.Sum(source, history) != theirs.Sum {
-		c.add(job{task: compare, tag: tag, r: history, sum: theirs.Sum, since: now})
+	history := job{task: compare, tag: tag, r: packet.Range{End: theirs.End}, sum: theirs.Sum, briefSum: theirs.Brief, since: now}
+	if !c.matches(&history, source) {
+		c.add(history)
 	}
 }
 

@@ -45,11 +45,12 @@ const (
 // job is something to say to the peer. It is encoded only when it is sent, so
 // even a resend says what holds then.
 type job struct {
-	r     packet.Range // for survey, of sources
-	since wire.Tick
-	tag   uint32
-	sum   uint32 // the peer's, for compare
-	task  task
+	r        packet.Range // for survey, of sources
+	since    wire.Tick
+	tag      uint32
+	sum      uint32 // the peer's, for compare
+	task     task
+	briefSum bool
 	// packetID is that of the packet that carries it, or 0.
 	packetID uint16
 }
@@ -64,6 +65,8 @@ type Reconciler struct {
 	lastAnnounced int
 	// Overflowed says that a job was dropped, so another round is needed.
 	Overflowed bool
+	// brief says that heads go with short sums, and Partial that a full round must follow for that.
+	brief, Partial bool
 }
 
 // New returns a reconciler with nothing to say.
@@ -72,7 +75,9 @@ func New(x *index.View, peer Peer, size table.Size) Reconciler {
 }
 
 // Reset forgets every job.
-func (c *Reconciler) Reset() { c.jobs, c.Overflowed = c.jobs[:0], false }
+func (c *Reconciler) Reset() {
+	c.jobs, c.Overflowed, c.brief, c.Partial = c.jobs[:0], false, false, false
+}
 
 // Empty reports whether the peer has had all that there was to say.
 func (c *Reconciler) Empty() bool { return len(c.jobs) == 0 }
@@ -97,9 +102,11 @@ func (c *Reconciler) Announcing() bool {
 	return false
 }
 
-// Start begins a round.
-func (c *Reconciler) Start(now wire.Tick) {
-	c.Overflowed = false
+// Start begins a round. One among many sources may be brief: its sums are short, which leaves
+// more of a short contact for facts, but misses one difference of history in 256.
+func (c *Reconciler) Start(now wire.Tick, mayBeBrief bool) {
+	c.brief = mayBeBrief && len(c.index.Sources(packet.AllSources())) > maxListed
+	c.Overflowed, c.Partial = false, c.brief
 	c.add(job{task: survey, r: spanRange(packet.AllSources()), since: now})
 }
 
@@ -199,6 +206,14 @@ func (c *Reconciler) sweep() {
 		}
 	}
 	c.jobs = kept
+}
+
+// head returns what to tell the peer of a source, which may be 0.
+func (c *Reconciler) head(tag uint32, source index.Slot) packet.Head {
+	head := c.index.Head(tag, source)
+	head.Brief = c.brief
+	c.Partial = c.Partial || c.brief
+	return head
 }
 
 func spanRange(s packet.Span) packet.Range {

@@ -124,7 +124,7 @@ func (c *Reconciler) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 	x, span := c.index, rangeSpan(j.r)
 	sources := x.Sources(span)
 	if len(sources) > maxListed {
-		groups := packet.Groups{Span: span}
+		groups := packet.Groups{Span: span, Brief: c.brief}
 		for i := range groups.Sums {
 			groups.Sums[i] = c.groupSum(span.Part(i))
 		}
@@ -132,17 +132,17 @@ func (c *Reconciler) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 	}
 	room := limit - len(b) - packet.MaxSpanHeader
 	for i, s := range sources {
-		room -= x.Head(0, s).Len()
+		room -= c.head(0, s).Len()
 		if room < 0 {
 			sources, span.Hi = sources[:i], x.Source(s).Tag-1
 			break
 		}
 	}
 	roomHere, _ := c.peer.HasRoom()
-	tops := packet.Tops{Span: span, Invite: roomHere && c.peer.ReserveAll(), Count: uint8(len(sources))}
+	tops := packet.Tops{Span: span, Invite: roomHere && c.peer.ReserveAll(), Brief: c.brief, Count: uint8(len(sources))}
 	b = tops.Append(b)
 	for _, s := range sources {
-		b = x.Head(x.Source(s).Tag, s).Append(b)
+		b = c.head(x.Source(s).Tag, s).Append(b)
 	}
 	return b, uint64(span.Hi) + 1
 }
@@ -150,7 +150,7 @@ func (c *Reconciler) saySurvey(b []byte, j *job, limit int) ([]byte, uint64) {
 // saySource returns b unchanged if the job must wait, or is moot and now done.
 func (c *Reconciler) saySource(b []byte, j *job, t *Turn) ([]byte, uint64) {
 	source := c.index.FindSource(j.tag)
-	head := c.index.Head(j.tag, source)
+	head := c.head(j.tag, source)
 	roomHere, roomThere := c.peer.HasRoom()
 	if c.moot(j, source, roomHere, roomThere) {
 		j.task = done
@@ -192,12 +192,18 @@ func (c *Reconciler) moot(j *job, source index.Slot, roomHere, roomThere bool) b
 	case announceRuns:
 		return !roomThere
 	case compare:
-		return !roomHere && !roomThere || c.index.Sum(source, j.r) == j.sum
+		return !roomHere && !roomThere || c.matches(j, source)
 	case split:
 		first, last, _ := c.ends(source, j.r)
 		return first == last
 	}
 	return false
+}
+
+// matches reports whether the peer's sum for a compare is this node's.
+func (c *Reconciler) matches(j *job, source index.Slot) bool {
+	differ := c.index.Sum(source, j.r) ^ j.sum
+	return differ == 0 || j.briefSum && uint8(differ) == 0
 }
 
 // tooRagged reports whether splitting r is likely to be shorter than listing it.
