@@ -108,17 +108,28 @@ func TestRobotSyncsItsOwnFactsAtOnceAndOthersWithinSeconds(t *testing.T) {
 	}
 }
 
-func TestIdleRobotRenewsItsCardEachHour(t *testing.T) {
+func TestIdleRobotRenewsItsReportEveryTwoHours(t *testing.T) {
 	w := newWorld(t, wholeRobots(1))
 	infos := map[uint64]bool{}
 	for range 4 {
 		held := seqsOn(w, 0, robot.OwnPrefix+"node")
 		infos[slices.Max(held)] = true
-		wait(t, w, time.Hour)
+		wait(t, w, 2*time.Hour+20*time.Minute)
 	}
-	wait(t, w, 10*time.Second)
 	if held := seqsOn(w, 0, robot.OwnPrefix+"node"); len(infos) != 4 || len(held) != 1 {
 		t.Errorf("it wrote %d infos, and holds %d", len(infos), len(held))
+	}
+}
+
+func TestRobotThatWritesRenewsNothing(t *testing.T) {
+	w := newWorld(t, wholeRobots(1))
+	first := seqsOn(w, 0, robot.OwnPrefix+"node")
+	for range 10 {
+		observe(t, w, 0, "door", nil)
+		wait(t, w, time.Hour)
+	}
+	if held := seqsOn(w, 0, robot.OwnPrefix+"node"); len(first) != 1 || !slices.Equal(held, first) {
+		t.Errorf("it held %v, and then %v", first, held)
 	}
 }
 

@@ -110,12 +110,9 @@ func (h *holdings) onLinksMissed() {
 
 func (h *holdings) trusted() bool { return h.misses <= missLimit }
 
-// inSeries returns a fact of the series of e that the peer holds, or 0. If none has crossed, that
-// is the peer's latest: latest facts travel first and are trimmed last.
-func (h *holdings) inSeries(e *index.Entry) Slot {
-	if s := h.crossedOn(e.Topic, e.Source); s != 0 {
-		return s
-	}
+// likelyLatest guesses at the peer's latest fact in the series of e, or returns 0. It has probably
+// got that one, since latest facts travel first and are trimmed last.
+func (h *holdings) likelyLatest(e *index.Entry) Slot {
 	end := *h.ends.At(e.Source)
 	latest := h.index.LastBelow(e, end)
 	if latest == 0 {
@@ -128,8 +125,8 @@ func (h *holdings) inSeries(e *index.Entry) Slot {
 	return latest
 }
 
-// inSource returns the last fact of a source that the peer has had, or 0.
-func (h *holdings) inSource(source Slot) Slot {
+// likelyLast returns the last fact of a source that the peer has seen, or 0. It may not have kept it.
+func (h *holdings) likelyLast(source Slot) Slot {
 	if !h.knowsName(source) {
 		return 0
 	}

@@ -5,8 +5,12 @@ import (
 	"github.com/tines/tines/internal/session"
 )
 
-// promoteEvery is the packets of pushed facts between turns for whatever has waited.
-const promoteEvery = 8
+const (
+	// promoteEvery is the packets of pushed facts between turns for whatever has waited.
+	promoteEvery = 8
+	// maxYields is the turns in a row that history gives up to the peer's latest facts.
+	maxYields = 2
+)
 
 type senderState uint8
 
@@ -25,6 +29,10 @@ type factSender struct {
 	state senderState
 	// holdUntil keeps pushed facts from going ahead of better ones still to be found.
 	holdUntil Tick
+	// A small radio is half duplex, so history gives up some turns while the peer has latest facts
+	// to send. yields counts them, and yieldUntil ends one that the peer does not use.
+	yields     int
+	yieldUntil Tick
 	// unresolved is the flag of the peer's last header.
 	unresolved bool
 	// peerStored says that it has stored a fact since the last round, and finished counts
@@ -46,7 +54,7 @@ func (f *factSender) init(p *path, fragmenter *fragmenter) {
 func (f *factSender) reset() {
 	f.queue.reset()
 	f.holdings.reset()
-	f.state, f.holdUntil = peerHasRoom, 0
+	f.state, f.holdUntil, f.yields, f.yieldUntil = peerHasRoom, 0, 0, 0
 	f.peerStored, f.finished, f.pushed, f.pushedPackets = false, 0, false, 0
 }
 
@@ -56,7 +64,11 @@ func (f *factSender) hearHeader(h *packet.Header) {
 		f.state = peerFull
 		f.queue.drain(0)
 	}
-	f.unresolved = h.Unresolved
+	f.unresolved, f.yieldUntil = h.Unresolved, 0
+	if h.Backlog == packet.BacklogLatest && f.MTU < baseMTU && f.yields < maxYields {
+		f.yields++
+		f.yieldUntil = f.Now + f.rtt.framePace()
+	}
 }
 
 // hasRoom is reconcile.Peer.HasRoom.
@@ -95,7 +107,15 @@ func (f *factSender) push(entry Slot) {
 	f.queue.add(entry, rankPushed)
 }
 
-func (f *factSender) hasData() bool { return f.queue.size > 0 && f.Now >= f.holdUntil }
+func (f *factSender) hasData() bool { return f.queue.size > 0 && f.Now >= f.sendAt() }
+
+// sendAt returns when the queued facts may go.
+func (f *factSender) sendAt() Tick {
+	if f.queue.patient == f.queue.size {
+		return max(f.holdUntil, f.yieldUntil)
+	}
+	return f.holdUntil
+}
 
 // backlog is what is left of the facts that the peer asked for.
 func (f *factSender) backlog() packet.Backlog {
@@ -170,6 +190,9 @@ func (f *factSender) mayGo(out *builder, entry Slot) bool {
 }
 
 func (f *factSender) onSent(out *builder) {
+	if out.cost.Fact > 0 {
+		f.yields = 0
+	}
 	if f.pushed && out.cost.Fact > 0 {
 		f.pushed = false
 		f.pushedPackets++

@@ -69,9 +69,16 @@ func (f *factSender) chooseBase(entry Slot, how *packet.Packing) (base Slot) {
 	}
 	ofSource := func(held Slot) bool { return usable(held) && x.At(held).Name() == e.Name() }
 
+	// A wrong guess at what the peer holds would cost an alarm a round trip.
+	guess := x.Topic(e.Topic).Priority <= 0
+
 	back, inSeries := recent.onTopicOf(x, e)
 	if !inSeries {
-		switch held := f.holdings.inSeries(e); {
+		held := f.holdings.crossedOn(e.Topic, e.Source)
+		if held == 0 && guess {
+			held = f.holdings.likelyLatest(e)
+		}
+		switch {
 		case !ofSource(held):
 		case !sameSource:
 			how.Link.Kind = packet.Anchor
@@ -92,7 +99,7 @@ func (f *factSender) chooseBase(entry Slot, how *packet.Packing) (base Slot) {
 		how.Link.Kind = packet.Far
 		return held
 	}
-	if held := f.holdings.inSource(e.Source); !sameSource && ofSource(held) {
+	if held := f.holdings.likelyLast(e.Source); guess && !sameSource && !x.Rare(e.Topic) && ofSource(held) {
 		how.Link.Kind = packet.Anchor
 		return held
 	}

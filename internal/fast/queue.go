@@ -32,6 +32,11 @@ func (r rank) class() rank   { return r >> classShift }
 func (r rank) history() bool { return r.class()&classHistory != 0 }
 func (r rank) rare() bool    { return r.class()&classCommon == 0 }
 
+// patient reports whether it is common history, with no raised priority.
+func (r rank) patient() bool { return r.history() && !r.rare() && r.class() >= priorityClass(0) }
+
+func priorityClass(priority int8) rank { return rank(128-int(priority)) << priorityShift }
+
 // queuedFact is a node of its source's pairing heap or, once sent, of
 // its packet's list.
 type queuedFact struct {
@@ -51,8 +56,8 @@ type factQueue struct {
 	// pending is the entries that are queued or in flight.
 	pending table.Set
 	// size counts the facts in heaps, asked those that were not pushed, and
-	// latest those of them that are not history.
-	size, asked, latest int
+	// latest those of them that are not history. patient counts the facts that can give way to the peer's.
+	size, asked, latest, patient int
 	// cursor is where promote goes on from.
 	cursor Slot
 	// overflowed says that a fact was left out, so another round is needed.
@@ -72,11 +77,11 @@ func (q *factQueue) reset() {
 	q.pending.Clear()
 	clear(q.heaps)
 	clear(q.behind)
-	q.size, q.asked, q.latest, q.overflowed = 0, 0, 0, false
+	q.size, q.asked, q.latest, q.patient, q.overflowed = 0, 0, 0, 0, false
 }
 
 func (q *factQueue) rankOf(e *index.Entry) rank {
-	class := rank(128-int(q.index.Topic(e.Topic).Priority)) << priorityShift
+	class := priorityClass(q.index.Topic(e.Topic).Priority)
 	if !e.Latest {
 		class |= classHistory
 	}
@@ -130,6 +135,9 @@ func (q *factQueue) push(t Slot) {
 
 func (q *factQueue) tally(r rank, n int) {
 	q.size += n
+	if r.patient() {
+		q.patient += n
+	}
 	if r&rankPushed == 0 {
 		q.asked += n
 		if !r.history() {

@@ -221,7 +221,7 @@ func (s *Session) nextTimer() Tick {
 	if !s.Established() {
 		return next
 	}
-	next = min(next, s.Mail.RetryAt(), s.ahead(s.facts.holdUntil), s.rounds.nextTimer(), s.downtime.nextTimer())
+	next = min(next, s.Mail.RetryAt(), s.ahead(s.facts.sendAt()), s.rounds.nextTimer(), s.downtime.nextTimer())
 	if s.window.span() == 0 && s.rounds.reconciler.Finding() {
 		next = min(next, s.Now+max(100, s.rtt.timeout())) // a request waits on another peer
 	}

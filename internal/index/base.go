@@ -21,7 +21,7 @@ func (x *View) Only(source Slot, pos uint64) Slot {
 	if source == 0 {
 		return 0
 	}
-	found := x.topmostAt(Slot(x.Source(source).facts.Tree), pos)
+	found := x.topmostAt(Slot(x.Source(source).facts), pos)
 	if found == 0 || x.topmostAt(x.At(found).bySource.Left, pos)|x.topmostAt(x.At(found).bySource.Right, pos) != 0 {
 		return 0
 	}

@@ -140,7 +140,8 @@ func (u *Unpacker) readTopic() {
 }
 
 func (u *Unpacker) readLink(first byte) {
-	if n := first % briefLinks; first&factBrief != 0 {
+	if first&factBrief != 0 {
+		n := first % briefLinks
 		u.Link = Link{Kind: Recent, Back: n + 1}
 		if n >= briefNear {
 			u.Link = Link{Kind: Near, Pos: u.pos + uint64(n-briefNear+1)}
