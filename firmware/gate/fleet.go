@@ -63,11 +63,16 @@ var errRead = errors.New("the read failed")
 
 func newFleet() *fleet {
 	f := &fleet{}
+	f.scramble()
+	f.renew()
+	return f
+}
+
+// scramble makes the next payloads unlike the last, which they would else be coded against.
+func (f *fleet) scramble() {
 	for i := range f.payload {
 		f.payload[i] = byte(f.random(256))
 	}
-	f.renew()
-	return f
 }
 
 // renew replaces every robot with a new one, out of range of the others.

@@ -25,6 +25,7 @@ var stages = [...]struct {
 	{"crowd", crowd}, {"ragged", ragged}, {"garbage", garbage}, {"full store", fullStore}, {"churn", churn},
 	{"parts", parts}, {"slow sync", slowSync}, {"byte bound", byteBound}, {"fork", fork}, {"incarnations", incarnations},
 	{"damage", damage}, {"doubt", doubt}, {"late order", lateOrder}, {"lossy orders", lossyOrders}, {"trim notes", trimNotes},
+	{"coding", coding},
 }
 
 func main() {

@@ -16,12 +16,14 @@ var (
 	topic   [2]byte
 	peers   [robots]tines.Peer
 	counted counter
+	coded   [24]tines.ID
 	relayed = wire.Frame{Tag: wire.TagObs, From: tines.NodeID{3}}
 	frame   [mtu]byte
 )
 
 func (f *fleet) observe(i int, topic []byte, size int) tines.ID {
 	r := &f.robots[i]
+	f.scramble()
 	id, err := r.Observe(r.now, topic, f.payload[:size])
 	check(err)
 	return id
@@ -159,6 +161,35 @@ func classic(f *fleet) {
 	expect(f.robots[0].Has(theirs) && f.robots[old].Has(ours), "fragments both ways")
 	expect(f.robots[0].Has(in) && f.robots[old].Has(out), "classic mail both ways")
 }
+
+// coding sends text whose numbers change and grow, in two shapes on each of two topics.
+func coding(f *fleet) {
+	f.renew()
+	a, b := &f.robots[0], &f.robots[1]
+	ids := coded[:]
+	var plain uint64
+	f.link(0, 1, true)
+	for i := range ids {
+		text := append(f.payload[:0], shapes[i/2%2]...)
+		for range 3 + i/8 {
+			text = append(text, '0'+byte(f.random(10)))
+		}
+		text = append(text, shapes[i/2%2]...)
+		id, err := a.Observe(a.now, [...][]byte{pose, large}[i%2], text)
+		check(err)
+		ids[i], plain = id, plain+uint64(len(text))
+		if i%6 == 5 {
+			f.run(10 * time.Second)
+		}
+	}
+	for _, id := range ids {
+		expect(b.Has(id), "every payload to be decoded")
+	}
+	expect(a.Stats().FactBytes < plain/2, "payloads to shrink")
+	f.renew()
+}
+
+var shapes = [...]string{`{"frame": "map", "heading": "north-west", "x": `, "the left wheel slipped by this many mm: "}
 
 // crowd sends large payloads to every peer at once, so that their pieces take turns.
 func crowd(f *fleet) {

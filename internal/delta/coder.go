@@ -7,7 +7,10 @@ import (
 	"github.com/tines/tines/wire"
 )
 
-const windowSize = 2 * wire.MaxPayload
+const (
+	windowSize = 2 * wire.MaxPayload
+	servesWell = 32
+)
 
 // Coder codes and decodes against one base at a time. The zero value has an empty base.
 type Coder struct {
@@ -140,11 +143,17 @@ func (c *Coder) bestCopy(w []byte, at, distance int) (length, from int) {
 	}
 	slot := &c.seen[hash(w[at:])]
 	other := int(*slot) - 1
-	*slot = uint16(at + 1)
-	if other < 0 || other == from {
-		return length, from
+	moved := 0
+	if other >= 0 {
+		moved = common(w[other:], w[at:])
 	}
-	moved := common(w[other:], w[at:])
+	// A place that serves well is kept, or else a run of zeros would be found only near its end.
+	if moved < servesWell {
+		*slot = uint16(at + 1)
+	}
+	if at > 0 && w[at-1] == w[at] && common(w[at-1:], w[at:]) > moved {
+		moved, other = common(w[at-1:], w[at:]), at-1
+	}
 	if moved < minMove || distance > 0 && differing(w[from:][:moved], w[at:]) < minMove {
 		return length, from
 	}

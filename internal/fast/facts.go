@@ -65,7 +65,7 @@ func (f *factSender) hearHeader(h *packet.Header) {
 		f.queue.drain(0)
 	}
 	f.unresolved, f.yieldUntil = h.Unresolved, 0
-	if h.Backlog == packet.BacklogLatest && f.MTU < baseMTU && f.yields < maxYields {
+	if h.Backlog == packet.BacklogLatest && f.smallRadio() && f.yields < maxYields {
 		f.yields++
 		f.yieldUntil = f.Now + f.rtt.framePace()
 	}
@@ -167,7 +167,9 @@ func (f *factSender) append(out *builder) {
 			out.cost.System += len(bytes) - len(out.bytes)
 		}
 		out.grow(bytes, &out.cost.Fact)
-		f.group.noise.note(f.Ledger.Index.At(entry).Topic, packer.Coded())
+		if how.Code {
+			f.group.codings.note(f.Ledger.Index.At(entry).Topic, packer.Coded())
+		}
 		recent.add(f.Ledger.Index, entry)
 		queued := q.pop(source)
 		q.pool.At(queued).next, out.sent.facts = out.sent.facts, queued

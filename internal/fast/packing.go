@@ -8,9 +8,7 @@ import (
 )
 
 const (
-	// On a link whose frames are smaller than coarseBelow, an age above coarseAbove
-	// is sent to the second.
-	coarseBelow = 512
+	// On a small radio, an age above coarseAbove is sent to the second.
 	coarseAbove = 600_000
 	// What a Near and a Far link take, in bytes.
 	nearCost, farCost = 2, 5
@@ -33,77 +31,92 @@ func (f *factSender) plan(entry Slot, alone bool) (how packing) {
 	e := x.At(entry)
 	// Two observers may share a source, and only the first is known by it.
 	alone = alone || x.Source(e.Source).Name != e.Name()
-	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), f.group.noise.worthCoding(e.Topic)
+	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), codesPayloads && f.group.codings.worthTrying(e.Topic)
 	how.FullName = alone || !f.holdings.knowsName(e.Source)
-	how.Coarse = f.MTU < coarseBelow && int64(f.Now)-x.Born(e) > coarseAbove
+	how.Coarse = f.smallRadio() && int64(f.Now)-x.Born(e) > coarseAbove
 	if alone {
 		return how
 	}
-	base := f.chooseBase(entry, &how.Packing)
-	if how.Link.Kind != packet.Unlinked {
-		how.base = x.Ref(base)
-		how.Link.Prefix, how.Link.Pos = x.At(base).ID.Prefix(), x.At(base).Pos()
+	base, kind, back := f.chooseBase(entry, how.Code)
+	if kind != packet.Unlinked {
+		how.link(x, base, kind, back)
+	}
+	if how.Code && f.smallRadio() {
+		f.searchBase(entry, &how)
 	}
 	return how
 }
 
-// chooseBase sets the kind of link. It prefers a base in the same series, then one on the
-// same topic, and among those one in the same packet.
-func (f *factSender) chooseBase(entry Slot, how *packet.Packing) (base Slot) {
+func (p *packing) link(x *index.View, base Slot, kind packet.LinkKind, back int) {
+	p.base, p.Link = x.Ref(base), packet.Link{Kind: kind, Back: uint8(back), Prefix: x.At(base).ID.Prefix(), Pos: x.At(base).Pos()}
+}
+
+// chooseBase prefers a base in the same series, then one on the same topic, and among those one
+// in the same packet.
+func (f *factSender) chooseBase(entry Slot, code bool) (base Slot, kind packet.LinkKind, back int) {
 	x, recent := f.Ledger.Index, &f.group.recent
 	e, before := x.At(entry), recent.back(x, 1)
 	sameSource := before != 0 && x.At(before).Name() == e.Name()
-	if sameSource && x.At(before).Topic == e.Topic {
-		return before
-	}
 	// A link to a payload that will not be coded saves only the topic.
 	worth := wire.MaxPayload
-	if !how.Code {
+	if !code {
 		worth = f.group.packer.SpeltLen(x.Topic(e.Topic).Name)
 	}
-	if sameSource && worth <= nearCost {
-		return before
+	if sameSource && (x.At(before).Topic == e.Topic || worth <= nearCost) {
+		return 0, packet.Unlinked, 0
 	}
-	usable := func(held Slot) bool {
-		return held != 0 && held != entry && f.holdings.trusted() && !f.queue.pending.Has(held) && f.Carries(x.At(held))
-	}
-	ofSource := func(held Slot) bool { return usable(held) && x.At(held).Name() == e.Name() }
-
-	// A wrong guess at what the peer holds would cost an alarm a round trip.
-	guess := x.Topic(e.Topic).Priority <= 0
 
 	back, inSeries := recent.onTopicOf(x, e)
 	if !inSeries {
-		held := f.holdings.crossedOn(e.Topic, e.Source)
-		if held == 0 && guess {
-			held = f.holdings.likelyLatest(e)
-		}
-		switch {
-		case !ofSource(held):
-		case !sameSource:
-			how.Link.Kind = packet.Anchor
-			return held
-		case x.Only(e.Source, x.At(held).Pos()) == held:
-			how.Link.Kind = packet.Near
-			return held
+		if held := f.heldInSeries(entry); held != 0 {
+			return held, f.heldLink(held), 0
 		}
 	}
 	if back == 1 {
-		return before
+		return 0, packet.Unlinked, 0
 	}
-	if back > 0 {
-		how.Link = packet.Link{Kind: packet.Recent, Back: uint8(back)}
-		return recent.back(x, back)
+	if back > 1 {
+		return recent.back(x, back), packet.Recent, back
 	}
-	if held := f.holdings.crossedOn(e.Topic, 0); worth > farCost && usable(held) {
-		how.Link.Kind = packet.Far
-		return held
+	if held := f.holdings.crossedOn(e.Topic, 0); worth > farCost && f.mayBeBase(held) {
+		return held, packet.Far, 0
 	}
-	if held := f.holdings.likelyLast(e.Source); guess && !sameSource && !x.Rare(e.Topic) && ofSource(held) {
-		how.Link.Kind = packet.Anchor
-		return held
+	if sameSource || x.Topic(e.Topic).Priority > 0 || x.Rare(e.Topic) {
+		return 0, packet.Unlinked, 0
 	}
-	return before
+	if held := f.holdings.likelyLast(e.Source); f.mayBeBase(held) && x.At(held).Name() == e.Name() {
+		return held, packet.Anchor, 0
+	}
+	return 0, packet.Unlinked, 0
+}
+
+// heldInSeries returns a base that the peer holds in the series of an entry, or 0. It makes
+// no guess for a raised priority, since a wrong one costs a round trip.
+func (f *factSender) heldInSeries(entry Slot) Slot {
+	x := f.Ledger.Index
+	e := x.At(entry)
+	held := f.holdings.crossedOn(e.Topic, e.Source)
+	if held == 0 && x.Topic(e.Topic).Priority <= 0 {
+		held = f.holdings.likelyLatest(e)
+	}
+	if !f.mayBeBase(held) || x.At(held).Name() != e.Name() {
+		return 0
+	}
+	return held
+}
+
+// heldLink returns the shortest kind of link to a held base in the next fact's series.
+func (f *factSender) heldLink(held Slot) packet.LinkKind {
+	x := f.Ledger.Index
+	e, before := x.At(held), f.group.recent.back(x, 1)
+	if before != 0 && x.At(before).Name() == e.Name() && x.Only(e.Source, e.Pos()) == held {
+		return packet.Near
+	}
+	return packet.Anchor
+}
+
+func (f *factSender) mayBeBase(held Slot) bool {
+	return held != 0 && f.holdings.trusted() && !f.queue.pending.Has(held) && f.Carries(f.Ledger.Index.At(held))
 }
 
 // onTopicOf returns how far back the last fact of the series of e is, or else the last on its topic, or 0.
@@ -148,23 +161,30 @@ func (p *path) loadBase(base index.Ref, withPayload bool) (topic, payload []byte
 	return o.Topic, o.Payload, true
 }
 
-// noise counts, for each topic, the payloads in a row that coding has not made shorter.
-// It spares the time of trying them all.
-type noise struct{ runs table.Column[uint8] }
-
-const noiseAfter, retryEvery = 4, 16
-
-func (n *noise) worthCoding(topic Slot) bool {
-	return codesPayloads && *n.runs.At(topic) < noiseAfter
+// backoff spares the time of trying what has lately been in vain on a topic.
+type backoff struct {
+	// failures counts those in a row, and then the turns that have been passed over.
+	failures table.Column[uint8]
 }
 
-func (n *noise) note(topic Slot, coded bool) {
-	switch run := n.runs.At(topic); {
-	case coded:
-		*run = 0
-	case *run == noiseAfter+retryEvery:
-		*run = noiseAfter - 1
-	default:
-		*run++
+const maxFailures, passedOver = 6, 16
+
+func (b *backoff) worthTrying(topic Slot) bool {
+	failures := b.failures.At(topic)
+	if *failures < maxFailures {
+		return true
+	}
+	*failures++
+	if *failures == maxFailures+passedOver {
+		*failures = maxFailures - 1
+	}
+	return false
+}
+
+// note follows a try.
+func (b *backoff) note(topic Slot, helped bool) {
+	*b.failures.At(topic)++
+	if helped {
+		*b.failures.At(topic) = 0
 	}
 }

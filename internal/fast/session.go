@@ -12,7 +12,7 @@
 //	clock.go         how long the peer's packets waited in queues
 //	rounds.go        when to look for differences; checks.go and reservations.go help
 //	facts.go         sending facts; queue.go has their order
-//	packing.go       what each is coded against; bases.go has what the peer holds
+//	packing.go       what each is coded against; bases.go and search.go help
 //	unpacking.go     decoding and storing the peer's facts
 //	fragments.go     what no packet can hold
 //	mail.go          offering and handing over messages
@@ -48,7 +48,8 @@ const MinMTU = 85
 type Group struct {
 	sizes    session.Sizes
 	sessions []*Session
-	noise    noise
+	// These say where it is worth coding payloads, and searching for their bases.
+	codings, searches backoff
 
 	// Working space.
 	out      builder
@@ -64,7 +65,8 @@ type Group struct {
 // NewGroup returns a group with no sessions.
 func NewGroup(sizes session.Sizes) *Group {
 	g := new(Group)
-	g.sizes, g.noise.runs = sizes, table.NewColumn[uint8](sizes.Topics)
+	g.sizes = sizes
+	g.codings.failures, g.searches.failures = table.NewColumn[uint8](sizes.Topics), table.NewColumn[uint8](sizes.Topics)
 	g.packer.Coder, g.unpacker.Coder = &g.coder, &g.coder
 	return g
 }
@@ -87,6 +89,9 @@ func (p *path) crowdDelay() Tick {
 	}
 	return delay
 }
+
+// smallRadio reports whether the link has frames as small as LoRa's or Bluetooth's, and so is slow.
+func (p *path) smallRadio() bool { return p.MTU < baseMTU }
 
 // ahead returns t, or Never if it has passed.
 func (p *path) ahead(t Tick) Tick {

@@ -45,3 +45,15 @@ func (x *View) LastBelow(e *Entry, pos uint64) Slot {
 	probe.name, probe.order = e.name, e.order&^wire.MaxPos|min(pos, wire.MaxPos)
 	return x.Earlier(x.Topic(e.Topic).Facts.Tree, x.probe)
 }
+
+// Beside returns the write after s in its series, or else the one before it, or 0.
+func (x *View) Beside(s Slot, later bool) Slot {
+	beside, after := x.Topic(x.At(s).Topic).Facts.Tree.Around(topicOrder{x}, s)
+	if later {
+		beside = after
+	}
+	if !x.sameSeries(s, beside) {
+		return 0
+	}
+	return beside
+}
