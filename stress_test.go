@@ -223,3 +223,35 @@ func TestCrampedRobotsStaySound(t *testing.T) {
 		}
 	})
 }
+
+// A crowd stops announcing what each gets at first hand. That must not strand one that loses its writer.
+func TestAStreamFindsAnotherWayThroughACrowd(t *testing.T) {
+	const robots = 12
+	w := must.Get(sim.NewWorld(sim.Config{Robots: robots, Radio: sim.WiFi, Seed: 1}))
+	for a := range robots {
+		for b := range a {
+			w.Connect(a, b)
+		}
+	}
+	stream := func(seconds int) (last tines.ID) {
+		for range seconds {
+			for r := range robots {
+				id := must.Get(w.Observe(robots-1-r, fmt.Append(nil, "pose/", r), noise(32, uint64(w.Now()))))
+				equal(t, w.RunUntil(w.Now()+time.Second/robots), nil)
+				last = id // robot 0's
+			}
+		}
+		return last
+	}
+	stream(10)
+	before := w.Traffic().FindBytes
+	stream(10)
+	equal(t, (w.Traffic().FindBytes-before)/(10*robots*(robots-1)) < 20, true)
+
+	w.Disconnect(0, 1)
+	for range 2 {
+		id := stream(1)
+		stream(6)
+		equal(t, w.Node(1).Has(id), true)
+	}
+}

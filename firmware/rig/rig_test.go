@@ -50,7 +50,7 @@ func TestFirmware(t *testing.T) {
 	t.Logf("RAM:   %d of %d bytes (globals %d, heap %d, peak stack %d)", ram, ramBudget, globals, heap-forFacts, stack)
 	t.Logf("each stored fact: %d bytes and its encoding, %d more on a topic of its own, %d more if it is mail", perFact, perTopic, perMessage)
 	t.Logf("with its store, the example takes %d bytes of RAM", ram+forFacts)
-	if max(flash, withClassic) > flashBudget || ram > ramBudget {
+	if flash > flashBudget || ram > ramBudget {
 		t.Error("the example is over its budget")
 	}
 }

@@ -98,7 +98,11 @@ func (s *Session) factsNext() bool {
 	return s.facts.hasData() && s.fragmenter.state == notCutting && s.mayDeliver()
 }
 
-func (s *Session) roomIsNews() bool { return s.last.saidFull && !s.Ledger.Full() }
+// roomIsNews reports whether the peer needs a packet to learn that this node has room again. With
+// a full window it will get one anyway.
+func (s *Session) roomIsNews() bool {
+	return s.last.saidFull && !s.Ledger.Full() && s.window.span() < s.window.limit
+}
 
 func (s *Session) compose() []byte {
 	out, repeatsAck := s.begin()

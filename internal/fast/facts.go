@@ -74,7 +74,7 @@ func (f *factSender) hearHeader(h *packet.Header) {
 // hasRoom is reconcile.Peer.HasRoom.
 func (f *factSender) hasRoom() (here, there bool) { return !f.Ledger.Full(), f.state != peerFull }
 
-// queueRange is reconcile.Peer.Queue.
+// queueRange queues the facts held at some positions, or only the latest of raised priority.
 func (f *factSender) queueRange(source Slot, r packet.Range, urgentOnly bool) {
 	x := f.Ledger.Index
 	if f.state == peerFull || urgentOnly && x.Source(source).Priority <= 0 {

@@ -3,9 +3,9 @@ package fast
 import (
 	"bytes"
 
-	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/reconcile"
+	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
 
@@ -34,13 +34,12 @@ type rounds struct {
 	reconciler   reconcile.Reconciler
 	reservations reservations
 	checks       checks
+	announcer    announcer
 
 	state roundState
 	// roots is this node's and the peer's, when a round last began.
 	roots                           [2]uint64
 	dueAt, startedAt, establishedAt Tick
-	// announceAt is when the peer may next be told of relayed facts.
-	announceAt Tick
 	// activeAt is when facts or finding last crossed, either way.
 	activeAt Tick
 	// factPackets counts those since history was last compared.
@@ -49,17 +48,19 @@ type rounds struct {
 
 func (r *rounds) init(p *path, facts *factSender) {
 	r.path, r.facts, r.reservations.path = p, facts, p
+	r.announcer = announcer{path: p, elsewhere: table.NewSet(p.group.sizes.Sources)}
 	r.reconciler = reconcile.New(p.Ledger.Index, reconcile.Peer{
-		Queue: facts.queueRange, Seen: facts.holdings.seen, HasRoom: facts.hasRoom,
+		Queue: r.queue, Seen: facts.holdings.seen, Told: r.announcer.told, HasRoom: facts.hasRoom,
 		Reserve: r.reservations.reserve, ReserveAll: r.reservations.reserveAll,
 	}, p.group.sizes.Jobs)
 }
 
 func (r *rounds) reset() {
 	r.reconciler.Reset()
+	r.announcer.reset()
 	r.reservations, r.checks = reservations{path: r.path}, checks{}
 	r.state, r.roots, r.dueAt = uncompared, [2]uint64{}, wire.Never
-	r.startedAt, r.announceAt, r.activeAt, r.factPackets = 0, 0, 0, 0
+	r.startedAt, r.activeAt, r.factPackets = 0, 0, 0
 }
 
 // establish sets a round due, since after a stale or lost Hello the peer may see no need for one.
@@ -128,7 +129,7 @@ func (r *rounds) fullRoundAt() Tick {
 func (r *rounds) nextTimer() Tick {
 	next := min(r.ahead(r.dueAt), r.ahead(r.fullRoundAt()), r.ahead(r.reservations.backlogUntil))
 	if r.reconciler.Announcing() {
-		next = min(next, r.ahead(r.announceAt))
+		next = min(next, r.ahead(r.announcer.dueAt(false)))
 	}
 	if r.idle() {
 		next = min(next, r.ahead(r.checkAt()))
@@ -187,21 +188,26 @@ func (r *rounds) announceUrgent() {
 }
 
 // announce lets the peer know of a relayed fact. Even its observer may lack it, after a restore.
-func (r *rounds) announce(e *index.Entry) {
+func (r *rounds) announce(entry Slot) {
 	x := r.Ledger.Index
-	if !r.reconciler.Announcing() {
-		r.announceAt = max(r.announceAt, r.Now+r.crowdDelay())
+	if positions, ok := r.announcer.plan(entry, r.reconciler.Announcing()); ok {
+		r.reconciler.Announce(x.Source(x.At(entry).Source).Tag, positions)
+		r.Wake = 0
 	}
-	if x.Topic(e.Topic).Priority > 0 {
-		r.announceAt = min(r.announceAt, r.Now+r.crowdDelay()/4)
+}
+
+// queue is reconcile.Peer.Queue.
+func (r *rounds) queue(source Slot, positions packet.Range, urgentOnly bool) {
+	if !urgentOnly {
+		r.announcer.told(source, false) // the peer has no other supply after all
 	}
-	r.reconciler.Announce(x.Source(e.Source).Tag, e.Pos())
+	r.facts.queueRange(source, positions, urgentOnly)
 }
 
 // turn says which of the reconciler's jobs may go now.
 func (r *rounds) turn() reconcile.Turn {
 	quiet := r.facts.queue.asked == 0 && r.reservations.backlog() == packet.BacklogNone
-	return reconcile.Turn{Announce: r.Now >= r.announceAt, History: quiet || r.factPackets >= historyEvery}
+	return reconcile.Turn{Announce: r.Now >= r.announcer.dueAt(r.facts.hasData()), History: quiet || r.factPackets >= historyEvery}
 }
 
 func (r *rounds) hasData() bool {
@@ -216,8 +222,7 @@ func (r *rounds) append(out *builder) {
 	out.sent.finding, out.history = len(out.bytes) > before, turn.History
 	out.crowded = out.crowded || turn.Crowded
 	if turn.Announced {
-		gap := max(4*r.rtt.framePace(), min(100*Tick(len(r.Peers)), 1000))
-		r.announceAt = r.Now + gap + 4*r.crowdDelay()
+		r.announcer.onSent()
 	}
 }
 

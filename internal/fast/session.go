@@ -11,6 +11,7 @@
 //	acks.go          the peer's packets that are to be acknowledged
 //	clock.go         how long the peer's packets waited in queues
 //	rounds.go        when to look for differences; checks.go and reservations.go help
+//	announce.go      telling the peer of relayed facts
 //	facts.go         sending facts; queue.go has their order
 //	packing.go       what each is coded against; bases.go and search.go help
 //	unpacking.go     decoding and storing the peer's facts
@@ -242,15 +243,13 @@ func (s *Session) added(entry Slot, from *session.Peer) {
 	switch e := s.Ledger.Index.At(entry); {
 	case e.Message != 0:
 		s.mail.added(e.Message)
-		return
 	case from == s.Peer || s.facts.state == peerFull || !s.Carries(e):
-		return
 	case from == nil:
 		s.facts.push(entry)
+		s.Wake = 0
 	default:
-		s.rounds.announce(e)
+		s.rounds.announce(entry)
 	}
-	s.Wake = 0
 }
 
 func (s *Session) removing(entry Slot) { s.facts.queue.pending.Remove(entry) }

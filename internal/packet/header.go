@@ -2,6 +2,7 @@ package packet
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/tines/tines/wire"
 )
@@ -39,13 +40,24 @@ type Acks struct {
 	Refused uint64
 }
 
-// gotCode is Got as it is sent. Its lowest bit, which is always set, says instead that the rest
-// are inverted, so that a window with few losses is short.
+// gotCode is Got as it is sent. Its lowest bit, which is always set, gives the form instead. At 1, six
+// bits give the mask's length less 1, and the rest are its holes. So a window with no loss takes a byte.
 func (a *Acks) gotCode() uint64 {
-	if int64(a.Got) < 0 {
-		return ^a.Got | 1
+	last := bits.Len64(a.Got) - 1
+	holes := (^a.Got & (1<<last - 1)) >> 1
+	if holes >= 1<<(64-holesShift) {
+		return a.Got &^ 1
 	}
-	return a.Got &^ 1
+	return min(a.Got&^1, holes<<holesShift|uint64(last)<<1|1)
+}
+
+const holesShift = 7
+
+func gotOf(code uint64) uint64 {
+	if code&1 == 0 {
+		return code | 1
+	}
+	return (2<<(code>>1%AckWindow) - 1) &^ (code >> holesShift << 1)
 }
 
 // Header starts a packet.
@@ -116,9 +128,7 @@ func (h *Header) Read(r *wire.Reader) {
 		h.Number = uint16(r.Fixed(2))
 	}
 	if flags&packetAcks != 0 {
-		h.Acks.Last = uint16(r.Fixed(2))
-		code := r.Upto(1<<63 - 1)
-		h.Acks.Got = code ^ -(code & 1) | 1
+		h.Acks.Last, h.Acks.Got = uint16(r.Fixed(2)), gotOf(r.Uvarint())
 	}
 	if flags&packetRefusals != 0 {
 		h.Acks.Refused = r.Uvarint()

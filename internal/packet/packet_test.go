@@ -111,6 +111,23 @@ func FuzzPacket(f *testing.F) {
 	})
 }
 
+func TestAcksRoundTrip(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		mask := rapid.Uint64().Draw(t, "mask")
+		for _, got := range []uint64{mask | 1, ^mask | 1, ^mask>>(mask%64) | 1} {
+			sent := packet.Header{Acks: packet.Acks{Got: got}}
+			var heard packet.Header
+			r := wire.NewReader(sent.Append(nil))
+			heard.Read(&r)
+			if heard != sent || r.Finish() != nil {
+				t.Fatalf("%x came as %x", got, heard.Acks.Got)
+			}
+		}
+	})
+	equal(t, hex.EncodeToString((&packet.Header{Acks: packet.Acks{Last: 9, Got: 1<<40 - 1}}).Append(nil)), "0409004f")
+	equal(t, hex.EncodeToString((&packet.Header{Acks: packet.Acks{Last: 9, Got: 0b101}}).Append(nil)), "04090004")
+}
+
 func TestAStampEndsTheHeader(t *testing.T) {
 	sent := packet.Header{Stamped: true, Stamp: packet.StampOf(packet.StampWrap + 0x54321*64)}
 	b := packet.Met{Recipient: 3}.Append(sent.Append(nil))

@@ -130,6 +130,9 @@ func (c *Reconciler) hearRuns(now wire.Tick, runs *packet.Runs) {
 	if wanted.r.End != 0 {
 		c.add(wanted)
 	}
+	if source != 0 && runs.Tell && !runs.Invite {
+		c.peer.Told(source, wanted.r.End == 0)
+	}
 	if same && runs.Differs && c.untrimmed(source, whole) {
 		c.resolveReuse(now, source, whole)
 	}

@@ -17,6 +17,8 @@ type Peer struct {
 	Queue func(source index.Slot, r packet.Range, urgentOnly bool)
 	// Seen says that the other node has seen the position of a source that is just below end.
 	Seen func(source index.Slot, end uint64)
+	// Told says that the other node has announced facts of a source, and whether this one had them all.
+	Told func(source index.Slot, needless bool)
 	// Reserve reports whether the other node may be asked for a source now. It may
 	// not while a third is sending the same.
 	Reserve func(tag uint32, history bool, since wire.Tick) bool
@@ -115,9 +117,9 @@ func (c *Reconciler) AnnounceHead(now wire.Tick, tag uint32) {
 	c.add(job{task: announceHead, tag: tag, since: now})
 }
 
-// Announce lets the peer know of a fact that it may get from elsewhere too.
-func (c *Reconciler) Announce(tag uint32, pos uint64) {
-	j := job{task: announceRuns, tag: tag, r: packet.Range{Lo: pos, End: pos + 1}}
+// Announce lets the peer know of facts that it may get from elsewhere too.
+func (c *Reconciler) Announce(tag uint32, r packet.Range) {
+	j := job{task: announceRuns, tag: tag, r: r}
 	if c.lastAnnounced < len(c.jobs) && c.jobs[c.lastAnnounced].absorb(&j) {
 		return
 	}

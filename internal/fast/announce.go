@@ -1,0 +1,89 @@
+package fast
+
+import (
+	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/table"
+	"github.com/tines/tines/wire"
+)
+
+const (
+	// A fact is part of a stream if the one before it on its topic is at most streamGap older, in ms.
+	streamGap = 10_000
+	// lazyWait is how long a lazy announcement waits for a packet that is going anyway, in ms.
+	lazyWait = 1500
+)
+
+// announcer decides when the peer is told of relayed facts, which it may get at first hand.
+//
+// In a crowd, every robot would tell every other of each fact. So, as in Plumtree, it turns lazy
+// about a stream that has been seen to reach both sides by other ways. The whole crowd then
+// announces about every other fact of it, which is enough for a peer that has lost its supply.
+type announcer struct {
+	*path
+	// elsewhere is the sources of which the peer has announced facts that this node already had.
+	elsewhere table.Set
+	// None may go before earliest, and none needs a packet of its own before lazyUntil.
+	earliest, lazyUntil Tick
+}
+
+func (a *announcer) reset() {
+	a.elsewhere.Clear()
+	a.earliest, a.lazyUntil = 0, 0
+}
+
+// told is reconcile.Peer.Told.
+func (a *announcer) told(source Slot, needless bool) { a.elsewhere.Put(source, needless) }
+
+// plan returns the positions to announce for a relayed fact, if any. waiting says that others are yet to go.
+func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce bool) {
+	x := a.Ledger.Index
+	e := x.At(entry)
+	r = packet.Range{Lo: e.Pos(), End: e.Pos() + 1}
+	lazy := a.lazyAbout(entry)
+	if lazy {
+		every := 2 * uint64(len(a.Peers)-1)
+		if (r.End+wire.Mix(uint64(e.Source)<<32|uint64(a.salt())))%every != 0 {
+			return r, false
+		}
+		r.Lo = r.End - min(every, r.End)
+	}
+	if !waiting {
+		a.earliest = max(a.earliest, a.Now+a.crowdDelay())
+		a.lazyUntil = a.earliest + lazyWait
+	}
+	if !lazy {
+		a.lazyUntil = 0
+	}
+	if x.Topic(e.Topic).Priority > 0 {
+		a.earliest = min(a.earliest, a.Now+a.crowdDelay()/4)
+	}
+	return r, true
+}
+
+func (a *announcer) lazyAbout(entry Slot) bool {
+	x := a.Ledger.Index
+	e := x.At(entry)
+	if len(a.Peers) < 3 || !a.elsewhere.Has(e.Source) || x.Topic(e.Topic).Priority > 0 {
+		return false
+	}
+	before := x.Beside(entry, false)
+	return before != 0 && x.Born(e)-x.Born(x.At(before)) <= streamGap
+}
+
+// salt differs from pair to pair, so that neighbours announce different facts.
+func (a *announcer) salt() uint32 {
+	return packet.RecipientOf(&a.ID) + 3*packet.RecipientOf(&a.Ledger.ID)
+}
+
+// dueAt returns when announcements may go, given whether a packet is going anyway.
+func (a *announcer) dueAt(riding bool) Tick {
+	if riding {
+		return a.earliest
+	}
+	return max(a.earliest, a.lazyUntil)
+}
+
+func (a *announcer) onSent() {
+	gap := max(4*a.rtt.framePace(), min(100*Tick(len(a.Peers)), 1000))
+	a.earliest = a.Now + gap + 4*a.crowdDelay()
+}
