@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tines/tines/client"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/internal/testenv"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/serial"
@@ -47,6 +48,12 @@ func exchange(t *testing.T, b *board) (ready, last line) {
 		linux.mail(size)
 	}
 	t.Log("broadcasts and mail of 8 and 1,024 bytes crossed both ways")
+	for _, kind := range telemetry.Tuned {
+		next := kind.Stream(1, time.Second)
+		linux.pingWith(next())
+		linux.pingWith(next())
+	}
+	t.Log("the board decoded poses that were coded against the last")
 
 	// Fill the store's records, then its bytes, and then its table of topics.
 	for i := range 120 {
@@ -164,8 +171,9 @@ func (s *service) await(topic string, payload []byte) (found client.Fact) {
 }
 
 // ping has a broadcast echoed, and returns what the board printed then.
-func (s *service) ping(size int) line {
-	payload := random(size)
+func (s *service) ping(size int) line { return s.pingWith(random(size)) }
+
+func (s *service) pingWith(payload []byte) line {
 	s.observe("ping", payload)
 	s.await("pong", payload)
 	s.pings++

@@ -22,7 +22,7 @@ const (
 func TestFirmware(t *testing.T) {
 	t.Parallel()
 	gate := build(t, checkout, "./firmware/gate").boot(t)
-	example := build(t, checkout, "./firmware/example", "noclassic")
+	example := build(t, checkout, "./firmware/example", "noclassic", "nocoding")
 	if err := gate.qemu.Wait(); err != nil {
 		t.Fatal("the gate failed:", err)
 	}
@@ -45,8 +45,9 @@ func TestFirmware(t *testing.T) {
 	perFact, perTopic, perMessage := costs.figure(t, "cost: fact"), costs.figure(t, "cost: topic"), costs.figure(t, "cost: message")
 	forFacts := constant("facts")*perFact + constant("topics")*perTopic + constant("messages")*perMessage + constant("storeBytes")
 	ram := globals + heap + stack - forFacts
-	withClassic, _ := build(t, checkout, "./firmware/example").size(t)
-	t.Logf("flash: %d of %d bytes, or %d without the tag noclassic", flash, flashBudget, withClassic)
+	withCoding, _ := build(t, checkout, "./firmware/example", "noclassic").size(t)
+	withAll, _ := build(t, checkout, "./firmware/example").size(t)
+	t.Logf("flash: %d of %d bytes, or %d without the tag nocoding, and %d with no tag", flash, flashBudget, withCoding, withAll)
 	t.Logf("RAM:   %d of %d bytes (globals %d, heap %d, peak stack %d)", ram, ramBudget, globals, heap-forFacts, stack)
 	t.Logf("each stored fact: %d bytes and its encoding, %d more on a topic of its own, %d more if it is mail", perFact, perTopic, perMessage)
 	t.Logf("with its store, the example takes %d bytes of RAM", ram+forFacts)

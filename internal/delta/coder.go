@@ -9,6 +9,8 @@ import (
 
 const (
 	windowSize = 2 * wire.MaxPayload
+	hashes     = 256
+	// servesWell is the length of a copy whose place is worth keeping.
 	servesWell = 32
 )
 
@@ -18,7 +20,7 @@ type Coder struct {
 	window  [windowSize]byte
 	baseLen int
 	// seen is 1 + the last place in the window of four bytes, by their hash.
-	seen [256]uint16
+	seen seenTable
 	head tokenHead
 }
 
@@ -124,7 +126,7 @@ func worthCopying(before, rest []byte, length int) bool {
 // indexBase notes the base's places, or of a long one only as many as there is room for.
 func (c *Coder) indexBase(w []byte) {
 	clear(c.seen[:])
-	for at := 0; at+minMove <= c.baseLen; at += 1 + c.baseLen/len(c.seen) {
+	for at := 0; at+minMove <= c.baseLen; at += 1 + c.baseLen/hashes {
 		c.seen[hash(w[at:])] = uint16(at + 1)
 	}
 }

@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"github.com/tines/tines/internal/delta"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
@@ -50,7 +51,10 @@ type holdings struct {
 
 func newHoldings(x *index.View, sources table.Size) holdings {
 	places := 2048
-	if sources.Fixed {
+	switch {
+	case !delta.Encodes:
+		places = 0
+	case sources.Fixed:
 		places = 8
 	}
 	return holdings{index: x, ends: table.NewColumn[uint64](sources), crossed: make([]index.Ref, places)}
@@ -75,7 +79,7 @@ func (h *holdings) place(topic, source Slot) *index.Ref {
 func (h *holdings) add(entry Slot) {
 	e, ref := h.index.At(entry), h.index.Ref(entry)
 	h.seen(e.Source, e.Pos()+1)
-	if h.trims && e.Pos() < h.crossedPos(e) {
+	if !delta.Encodes || h.trims && e.Pos() < h.crossedPos(e) {
 		return
 	}
 	*h.place(e.Topic, 0) = ref

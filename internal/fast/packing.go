@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"github.com/tines/tines/internal/delta"
 	"github.com/tines/tines/internal/index"
 	"github.com/tines/tines/internal/packet"
 	"github.com/tines/tines/internal/table"
@@ -31,10 +32,10 @@ func (f *factSender) plan(entry Slot, alone bool) (how packing) {
 	e := x.At(entry)
 	// Two observers may share a source, and only the first is known by it.
 	alone = alone || x.Source(e.Source).Name != e.Name()
-	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), codesPayloads && f.group.codings.worthTrying(e.Topic)
+	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), delta.Encodes && f.group.codings.worthTrying(e.Topic)
 	how.FullName = alone || !f.holdings.knowsName(e.Source)
 	how.Coarse = f.smallRadio() && int64(f.Now)-x.Born(e) > coarseAbove
-	if alone {
+	if alone || !delta.Encodes {
 		return how
 	}
 	base, kind, back := f.chooseBase(entry, how.Code)

@@ -65,7 +65,7 @@ func (p *Packer) Append(b []byte, limit int, o *wire.Observation, how *Packing) 
 	plainEnd := len(b) + len(p.finishHead(start, &how.Link, form)) + len(o.Payload)
 
 	packed, coded := b, false
-	if head := p.finishHead(start, &how.Link, formCoded); how.Code && len(b)+len(head) < limit {
+	if head := p.finishHead(start, &how.Link, formCoded); delta.Encodes && how.Code && len(b)+len(head) < limit {
 		packed, coded = p.Coder.Append(append(b, head...), min(limit, plainEnd-1), o.Payload)
 	}
 	switch {

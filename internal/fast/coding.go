@@ -1,5 +1,0 @@
-//go:build !nocoding
-
-package fast
-
-const codesPayloads = true
