@@ -168,7 +168,7 @@ type backoff struct {
 	failures table.Column[uint8]
 }
 
-const maxFailures, passedOver = 6, 16
+const maxFailures, passedOver = 6, 64
 
 func (b *backoff) worthTrying(topic Slot) bool {
 	failures := b.failures.At(topic)
