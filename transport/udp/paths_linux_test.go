@@ -85,6 +85,8 @@ func denyInbound(m *netlab.Machine, exceptions ...string) {
 	m.Filter("input", append(exceptions, "ct state established,related accept", "meta l4proto udp drop")...)
 }
 
+func dropPort(m *netlab.Machine, port int) { m.Filter("input", fmt.Sprintf("udp dport %d drop", port)) }
+
 func TestAnswersLeaveFromTheAddressThatWasCalled(t *testing.T) {
 	t.Parallel()
 	all := scenarios{t: t}
@@ -195,6 +197,40 @@ func TestAPeerThatIsHeardButNotReachedIsAProblem(t *testing.T) {
 		b.NFT("flush ruleset")
 		s.talk()
 	})
+	// Broadcasts still cross both ways, so each robot keeps sending to the other.
+	for name, configOfA := range map[string]Config{
+		"the data port":                  {},
+		"the data port of a listed peer": {Peers: []string{"10.9.0.2"}, Discover: new(true)},
+	} {
+		all.openAndKeyed(name, func(t *testing.T, s *site) {
+			a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
+			dropPort(b, DefaultPort)
+			s.a, s.b = s.start(1, a, configOfA), s.start(2, b, Config{})
+			s.awaitProblems(unreachable, unreachable)
+			b.NFT("flush ruleset")
+			s.talk()
+		})
+	}
+	all.openAndKeyed("robots that list each other", func(t *testing.T, s *site) {
+		a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
+		dropPort(b, DefaultPort)
+		s.a = s.start(1, a, Config{Peers: []string{"10.9.0.2"}})
+		s.b = s.start(2, b, Config{Peers: []string{"10.9.0.1"}})
+		s.awaitProblems(unreachable, nil)
+	})
+	all.openAndKeyed("a robot whose frames keep coming", func(t *testing.T, s *site) {
+		a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
+		s.a, s.b = s.start(1, a, Config{}), s.start(2, b, Config{})
+		s.talk()
+		// It hears too few beacons to give up by itself.
+		b.Filter("input", "udp dport 7146 drop", "ip saddr 10.9.0.1 numgen inc mod 2 == 0 drop")
+		s.Until("the problem", func() bool {
+			for _, peer := range s.b.Peers() {
+				_ = s.b.Transport.Send(peer, s.b.Frame(3, 0))
+			}
+			return s.Within(beaconMS, func() bool { return slices.Equal(s.a.Problems(), unreachable) })
+		})
+	})
 	all.openAndKeyed("a listed path that turns one-way", func(t *testing.T, s *site) {
 		router := netlab.NewRouter(t)
 		base, robot := router.Attach(), router.Attach()
@@ -225,6 +261,20 @@ func TestNoFalseAlarms(t *testing.T) {
 	all.run("a listed peer is away", fleetKeys, func(t *testing.T, s *site) {
 		a, _ := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
 		s.expectCalm(s.start(1, a, Config{Peers: []string{"10.9.0.2"}, Discover: new(true)}))
+	})
+	all.run("a listed peer is not heard through its firewall", fleetKeys, func(t *testing.T, s *site) {
+		a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
+		dropPort(b, DefaultPort)
+		s.a, s.b = s.start(1, a, Config{Peers: []string{"10.9.0.2"}}), s.start(2, b, Config{})
+		s.expectCalm(s.a)
+		s.awaitProblems(nil, nil)
+	})
+	all.openAndKeyed("a peer is switched off", func(t *testing.T, s *site) {
+		a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")
+		s.a, s.b = s.start(1, a, Config{}), s.start(2, b, Config{})
+		s.talk()
+		s.b.Stop()
+		s.expectCalm(s.a)
 	})
 	all.run("another fleet has a firewall", fleetKeys, func(t *testing.T, s *site) {
 		a, b := onLAN(t, "10.9.0.1/24", "10.9.0.2/24")

@@ -135,8 +135,8 @@ func (l *Link) receive(d incoming, now wire.Tick) {
 			n.beaconed = now
 		}
 	}
-	// A first frame may be drawn by our broadcast alone, and then proves nothing.
-	if isBeacon && b.kind == answer || !isBeacon && n.reach.answered {
+	// Frames prove nothing: a robot that hears none of ours keeps sending its own.
+	if isBeacon && b.kind == answer {
 		isNews = isNews || n.reach.oneWay
 		n.reach.confirm()
 	}
