@@ -81,6 +81,10 @@ func (c Config) Validate() error {
 			return fmt.Errorf("topics: %q is longer than a topic's %d bytes", prefix, wire.MaxTopic)
 		}
 	}
+	// Only a program that opens a tcp link itself can learn a port that the system chose.
+	if network, at := c.listensAt(); network == "tcp" && at.IsValid() && at.Port() == 0 {
+		return fmt.Errorf(`listen: %q has no port that others could call; give one, like "0.0.0.0:%d"`, c.TCP.Listen, tcp.DefaultPort)
+	}
 	return kind.settings.Validate()
 }
 
@@ -103,6 +107,12 @@ func (c Config) listensAt() (network string, at netip.AddrPort) {
 		at, _ = hostport.Local(cmp.Or(c.UDP.Listen, fmt.Sprint(":", udp.DefaultPort)))
 	}
 	return network, at
+}
+
+// listensAtDiscoveryOf says whether the link listens at the port where another takes beacons.
+func (c Config) listensAtDiscoveryOf(other Config) bool {
+	network, at := c.listensAt()
+	return network == "udp" && other.UDP != nil && other.UDP.DiscoversAt(at)
 }
 
 // clashes says whether two links need the same port, so that one could never start.

@@ -1,6 +1,7 @@
 package links
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,6 +47,8 @@ func (c *Config) UnmarshalJSON(text []byte) error {
 	}
 	*c = Config{}
 	switch link.Kind {
+	case "":
+		return keyError(text, "kind", errors.New(`missing; give "udp", "tcp", "serial" or "ble"`))
 	case "udp":
 		return decode(text, c, &c.UDP)
 	case "tcp":

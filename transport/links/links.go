@@ -25,6 +25,11 @@ func Validate(configs []Config) error {
 			return fmt.Errorf("links[%d]: listen: links[%d] has the same port; give each its own", i, other)
 		}
 	}
+	for i, c := range configs {
+		if other := slices.IndexFunc(configs, c.listensAtDiscoveryOf); other >= 0 {
+			return fmt.Errorf(`links[%d]: listen: its port is also the "discovery_port" of links[%d]; give each its own`, i, other)
+		}
+	}
 	return nil
 }
 

@@ -16,17 +16,21 @@ import (
 func TestBadLinksNameTheKey(t *testing.T) {
 	const good = `{"kind": "udp", "listen": "127.0.0.1:0", "open": true}`
 	for link, want := range map[string]string{
-		`{}`:                     `line 2: [1].kind: "" is not`,
-		`"udp"`:                  `line 2: [1]: must be an object`,
-		"{\n\"kind\": \"lora\"}": `line 3: [1].kind: "lora" is not`,
-		"{\"kind\": \"udp\",\n\n\"baud\": 9600\n}": "line 4: [1].baud: unknown key for a udp link",
-		"{\"peers\": [\"a\"],\n\"kind\": \"ble\"}": "line 2: [1].peers: unknown key for a ble link",
-		`{"kind": "udp", "discovr": false}`:        "line 2: [1].discovr: unknown key",
-		`{"kind": "udp", "UDP": {}}`:               "line 2: [1].UDP: unknown key",
-		"{\"kind\": \"udp\",\n\"peers\": \"a\"}":   "line 3: [1].peers: must be a list",
-		`{"kind": "ble", "adapter": "0"}`:          `links[1]: adapter: "0"`,
-		`{"kind": "ble", "max_payload": -1}`:       "links[1]: max_payload: -1",
-		`{"kind": "udp", "listen": "127.0.0.1:0"}`: "links[1]: a keyed link needs 1 to 8 fleet keys",
+		`{}`:                              `line 2: [1].kind: missing; give "udp"`,
+		`{"kind": "tcp", "listen": ":0"}`: `links[1]: listen: ":0" has no port`,
+		`{"kind": "tcp", "peers": ["0.0.0.0:7148"]}`: `links[1]: peers: "0.0.0.0:7148" names no machine`,
+		`{"kind": "tcp", "peers": ["::"]}`:           `links[1]: peers: "::" names no machine`,
+		`{"kind": "udp", "peers": ["0.0.0.0"]}`:      `links[1]: peers: "0.0.0.0" names no machine`,
+		`"udp"`:                                      `line 2: [1]: must be an object`,
+		"{\n\"kind\": \"lora\"}":                     `line 3: [1].kind: "lora" is not`,
+		"{\"kind\": \"udp\",\n\n\"baud\": 9600\n}":   "line 4: [1].baud: unknown key for a udp link",
+		"{\"peers\": [\"a\"],\n\"kind\": \"ble\"}":   "line 2: [1].peers: unknown key for a ble link",
+		`{"kind": "udp", "discovr": false}`:          "line 2: [1].discovr: unknown key",
+		`{"kind": "udp", "UDP": {}}`:                 "line 2: [1].UDP: unknown key",
+		"{\"kind\": \"udp\",\n\"peers\": \"a\"}":     "line 3: [1].peers: must be a list",
+		`{"kind": "ble", "adapter": "0"}`:            `links[1]: adapter: "0"`,
+		`{"kind": "ble", "max_payload": -1}`:         "links[1]: max_payload: -1",
+		`{"kind": "udp", "listen": "127.0.0.1:0"}`:   "links[1]: a keyed link needs 1 to 8 fleet keys",
 	} {
 		configs, _, err := jsonfile.Read[[]Config](strings.NewReader("[" + good + ",\n" + link + "]"))
 		if err == nil {
@@ -50,6 +54,29 @@ func TestLinksCannotShareAPort(t *testing.T) {
 		err := Validate([]Config{{UDP: &udp.Config{Listen: listens[0]}}, {UDP: &udp.Config{Listen: listens[1]}}})
 		if (err != nil) != clash {
 			t.Errorf("%q: got %v", listens, err)
+		}
+	}
+}
+
+func TestALinkCannotListenAtAnothersDiscoveryPort(t *testing.T) {
+	const discovering = `{"kind": "udp"}`
+	for pair, clash := range map[[2]string]bool{
+		{discovering, `{"kind": "udp", "listen": ":7147", "peers": ["a"]}`}:                   true,
+		{discovering, `{"kind": "udp", "listen": "[::]:7147", "peers": ["a"]}`}:               true,
+		{discovering, `{"kind": "udp", "listen": "127.0.0.1:7147"}`}:                          true,
+		{discovering, `{"kind": "udp", "listen": ":9", "discovery_port": 7146}`}:              true,
+		{discovering, `{"kind": "udp", "listen": "[::1]:7147"}`}:                              false,
+		{discovering, `{"kind": "udp", "listen": ":9"}`}:                                      false,
+		{discovering, `{"kind": "tcp", "listen": ":7147"}`}:                                   false,
+		{`{"kind": "udp", "discover": false}`, `{"kind": "udp", "listen": "127.0.0.1:7147"}`}: false,
+	} {
+		var a, b Config
+		must.Do(json.Unmarshal([]byte(pair[0]), &a))
+		must.Do(json.Unmarshal([]byte(pair[1]), &b))
+		for _, configs := range [][]Config{{a, b}, {b, a}} {
+			if err := Validate(configs); (err != nil) != clash {
+				t.Errorf("%s: got %v", pair, err)
+			}
 		}
 	}
 }

@@ -27,8 +27,12 @@ func (c Config) Validate() error {
 		return fmt.Errorf(`listen: %q is not an IP address and port, like "0.0.0.0:%d"`, c.Listen, DefaultPort)
 	}
 	for _, peer := range c.Peers {
-		if host, _, ok := hostport.Remote(peer, DefaultPort); !ok || !hostport.IsHost(host) {
+		host, _, ok := hostport.Remote(peer, DefaultPort)
+		if !ok || !hostport.IsHost(host) {
 			return fmt.Errorf(`peers: %q is not a host or a host and port, like "office.example.net:%d"`, peer, DefaultPort)
+		}
+		if hostport.IsWildcard(host) {
+			return fmt.Errorf(`peers: %q names no machine; give the address of the one to call`, peer)
 		}
 	}
 	return nil

@@ -40,8 +40,12 @@ func (c Config) Validate() error {
 		return fmt.Errorf(`listen: %q is not an IP address and port, like "0.0.0.0:%d"`, c.Listen, DefaultPort)
 	}
 	for _, peer := range c.Peers {
-		if _, ok := parseTarget(peer); !ok {
+		t, ok := parseTarget(peer)
+		if !ok {
 			return fmt.Errorf(`peers: %q is not a host or a host and port, like "10.0.0.2:%d"`, peer, DefaultPort)
+		}
+		if hostport.IsWildcard(t.host) {
+			return fmt.Errorf(`peers: %q names no machine; give the address of the one to call`, peer)
 		}
 	}
 	for _, pattern := range c.Interfaces {
@@ -52,13 +56,20 @@ func (c Config) Validate() error {
 	if c.DiscoveryPort < 0 || c.DiscoveryPort > 65535 {
 		return fmt.Errorf("discovery_port: %d is not from 1 to 65535", c.DiscoveryPort)
 	}
-	if listen, _ := c.listenAddr(); c.discovers() && int(listen.Port()) == cmp.Or(c.DiscoveryPort, DefaultDiscoveryPort) {
+	if listen, _ := c.listenAddr(); c.DiscoversAt(listen) {
 		return fmt.Errorf(`listen: port %d is also the "discovery_port"; give each its own`, listen.Port())
 	}
 	if c.BeaconMS != 0 && (c.BeaconMS < 10 || c.BeaconMS > 3_600_000) {
 		return fmt.Errorf("beacon_ms: %d is not from 10 to 3600000", c.BeaconMS)
 	}
 	return nil
+}
+
+// DiscoversAt says whether discovery takes an address, so that no link can listen there.
+// It takes its port on every IPv4 address.
+func (c Config) DiscoversAt(at netip.AddrPort) bool {
+	hasIPv4 := at.Addr().Unmap().Is4() || at.Addr().IsUnspecified()
+	return c.discovers() && hasIPv4 && int(at.Port()) == cmp.Or(c.DiscoveryPort, DefaultDiscoveryPort)
 }
 
 func (c Config) listenAddr() (netip.AddrPort, error) {

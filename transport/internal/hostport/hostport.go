@@ -29,6 +29,12 @@ func Remote(text string, defaultPort uint16) (host string, port uint16, ok bool)
 	return host, uint16(number), err == nil && portErr == nil && number != 0 && host != "" && !strings.ContainsAny(host, " \t,/")
 }
 
+// IsWildcard reports whether host is 0.0.0.0 or ::, which a link can listen at but nobody can call.
+func IsWildcard(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.Unmap().WithZone("").IsUnspecified()
+}
+
 // hostName matches labels joined by dots. The last is never all digits, as that of a mistyped address is.
 var hostName = regexp.MustCompile(`^([\w-]+\.)*\d*[A-Za-z_-][\w-]*\.?$`)
 
