@@ -120,3 +120,18 @@ func TestTelemetryCrossesWholeWhateverIsLostOrTrimmed(t *testing.T) {
 		}
 	})
 }
+
+// A robot at its bound keeps few of the facts that later ones in a packet are coded against.
+func TestARobotThatKeepsNoHistoryCostsFewResends(t *testing.T) {
+	const facts, topics = 3000, 5
+	a, b := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{MaxFacts: 2 * topics})
+	for i := range facts {
+		a.observeNoise(fmt.Sprintf("%x/of/a/long/topic", noise(4, uint64(i%topics))), 8)
+	}
+	a.link.mtu, b.link.mtu = 400, 400
+	meet(a, b)
+	equal(t, b.Stats().Stored+b.Stats().Refused >= facts, true)
+	if again := b.Stats().Stored + b.Stats().Refused + b.Stats().Duplicates - facts; again > facts/10 {
+		t.Errorf("%d facts were taken twice", again)
+	}
+}

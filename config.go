@@ -7,7 +7,10 @@ import (
 // DefaultCopies is the copy budget of mail that names none.
 const DefaultCopies = 32
 
-// Config describes a node. Beyond the first four, every field has a good zero value.
+// Config describes a node. Only ID and Store are needed: every other field has a good zero value.
+//
+// The fields from MaxPeers on size the node's tables. On a store with a capacity, such as a
+// fixed store, those are allocated at once, and where a field gives two defaults the second applies.
 type Config struct {
 	ID NodeID
 	// FirstSeq must be above every seq of an earlier run: boot<<32, or better,
@@ -47,11 +50,9 @@ type Config struct {
 	// UnknownDowntimeAge is how long such a gap is taken to be. The default is 24 h.
 	UnknownDowntimeAge time.Duration
 
+	// Trust, if set, signs and verifies. Auditor, if set, is told of what is trimmed or refused.
 	Trust   Trust
 	Auditor Auditor
-
-	// The sizes of the node's tables. On a store with a capacity they are allocated
-	// at once, and the second default applies.
 
 	// MaxPeers is the contacts at one time: 256, or 8.
 	MaxPeers int

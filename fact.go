@@ -2,8 +2,9 @@ package tines
 
 import "github.com/tines/tines/internal/ledger"
 
-// Fact is an observation as a node holds it. AgeMS is current. Its slices are
-// read-only, and valid until the next call on the node.
+// Fact is an observation as a node holds it. Its Observer, Topic, Payload and AgeMS are those
+// of [wire.Observation], and AgeMS is current.
+// Its slices are read-only, and valid until the next call on the node.
 type Fact struct {
 	Observation
 	ID     ID
@@ -69,7 +70,7 @@ func (s MailState) String() string {
 // Len returns the number of observations held.
 func (n *Node) Len() int { return n.ledger.Index.Len() }
 
-// Bytes returns about how much they take in the store.
+// Bytes returns about how much the observations held take in the store.
 func (n *Node) Bytes() int64 { return n.ledger.Index.Bytes() }
 
 // Has reports whether an observation is held.

@@ -19,8 +19,8 @@
 //
 //   - A frame that is malformed, or from the wrong sender, changes nothing.
 //   - Poll sends at most one frame, and the contacts take turns.
-//   - A frame is composed only when the link is ready, and is never taken back. One that does
-//     not leave is a lost frame like any other.
+//   - A frame is composed only when the link is ready, and is never taken back. If the link
+//     refuses it all the same, it is held and offered again. After 10 s it counts as lost.
 //   - Nothing that a frame says of mail can be undone by a power cut.
 //   - With fixed tables, nothing is allocated after New.
 package exchange

@@ -32,8 +32,8 @@ func (r *recentFacts) back(x *index.View, n int) Slot {
 }
 
 // A packet whose links the peer could not follow is wasted. Each adds missCost to a count
-// from which every other packet takes one, and there are no held links while that is above missLimit.
-const missCost, missLimit, maxMisses = 16, 32, 128
+// from which every other packet takes one, and there are no links while that is above missLimit.
+const missCost, missLimit, maxMisses = 16, 32, 4096
 
 // holdings is what the peer is believed to hold, as far as that helps to pack facts. A belief
 // that is wrong costs a packet: see factSender.onAcked.

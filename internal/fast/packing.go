@@ -35,7 +35,7 @@ func (f *factSender) plan(entry Slot, alone bool) (how packing) {
 	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), delta.Encodes && f.group.codings.worthTrying(e.Topic)
 	how.FullName = alone || !f.holdings.knowsName(e.Source)
 	how.Coarse = f.smallRadio() && int64(f.Now)-x.Born(e) > coarseAbove
-	if alone || !delta.Encodes {
+	if alone || !delta.Encodes || !f.holdings.trusted() {
 		return how
 	}
 	base, kind, back := f.chooseBase(entry, how.Code)
@@ -117,7 +117,7 @@ func (f *factSender) heldLink(held Slot) packet.LinkKind {
 }
 
 func (f *factSender) mayBeBase(held Slot) bool {
-	return held != 0 && f.holdings.trusted() && !f.queue.pending.Has(held) && f.Carries(f.Ledger.Index.At(held))
+	return held != 0 && !f.queue.pending.Has(held) && f.Carries(f.Ledger.Index.At(held))
 }
 
 // onTopicOf returns how far back the last fact of the series of e is, or else the last on its topic, or 0.

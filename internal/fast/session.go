@@ -22,7 +22,7 @@
 //
 // A mechanism that sends has an append method, which adds to the packet being filled
 // (compose.go). When that packet's fate is known, the mechanism's onAcked or onLost is called
-// (hear.go). No packet is ever sent twice: onLost makes its contents due again, and they are
+// (settle.go). No packet is ever sent twice: onLost makes its contents due again, and they are
 // encoded afresh. So every item is safe to take twice, and in any order.
 package fast
 
