@@ -166,9 +166,11 @@ func (p *path) loadBase(base index.Ref, withPayload bool) (topic, payload []byte
 type backoff struct {
 	// failures counts those in a row, and then the turns that have been passed over.
 	failures table.Column[uint8]
+	// rest is how many turns are passed over.
+	rest uint8
 }
 
-const maxFailures, passedOver = 6, 64
+const maxFailures = 6
 
 func (b *backoff) worthTrying(topic Slot) bool {
 	failures := b.failures.At(topic)
@@ -176,7 +178,7 @@ func (b *backoff) worthTrying(topic Slot) bool {
 		return true
 	}
 	*failures++
-	if *failures == maxFailures+passedOver {
+	if *failures == maxFailures+b.rest {
 		*failures = maxFailures - 1
 	}
 	return false

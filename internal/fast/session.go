@@ -67,7 +67,8 @@ type Group struct {
 func NewGroup(sizes session.Sizes) *Group {
 	g := new(Group)
 	g.sizes = sizes
-	g.codings.failures, g.searches.failures = table.NewColumn[uint8](sizes.Topics), table.NewColumn[uint8](sizes.Topics)
+	g.codings = backoff{failures: table.NewColumn[uint8](sizes.Topics), rest: 64}
+	g.searches = backoff{failures: table.NewColumn[uint8](sizes.Topics), rest: 16}
 	g.packer.Coder, g.unpacker.Coder = &g.coder, &g.coder
 	return g
 }

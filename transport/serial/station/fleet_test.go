@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tines/tines"
+	"github.com/tines/tines/internal/telemetry"
 	"github.com/tines/tines/transport"
 	"github.com/tines/tines/transport/mux"
 	"github.com/tines/tines/transport/secure"
@@ -43,7 +44,7 @@ func (f *field) robot(keys ...secure.Key) robot {
 }
 
 func (r robot) observe(topic string) wire.ID {
-	id, err := r.Observe(r.field.Now(), []byte(topic), fmt.Appendf(nil, "%16d", r.field.Now()))
+	id, err := r.Observe(r.field.Now(), []byte(topic), telemetry.Random(16).Stream(r.NextSeq()^uint64(r.ID()[0])<<56, 0)())
 	if err != nil {
 		r.field.t.Fatal(err)
 	}
