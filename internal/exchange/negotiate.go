@@ -21,7 +21,7 @@ func (c *contact) run(s *session.Session) {
 		c.session.Stop()
 	}
 	c.session, c.Wake = s, 0
-	c.sender.reset()
+	c.state = asleep
 	s.Start()
 }
 

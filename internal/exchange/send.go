@@ -33,8 +33,6 @@ type sender struct {
 	holdUntil Tick
 }
 
-func (s *sender) reset() { s.state = asleep }
-
 // serve gives a contact its turn, and reports whether it used the link.
 func (x *Exchange) serve(c *contact) bool {
 	now := x.env.Now
