@@ -14,6 +14,8 @@ type rttStats struct {
 	measured            bool
 	// frameTime is the link's own estimate for a full frame, or 0.
 	frameTime Tick
+	// crowding is how much longer an answer may take for the node's other peers, in ms.
+	crowding uint8
 }
 
 func (r *rttStats) reset(rate, mtu int) {
@@ -24,6 +26,9 @@ func (r *rttStats) reset(rate, mtu int) {
 	}
 	*r = rttStats{smoothed: 8 * guess, variation: 3 * guess, frameTime: Tick(frameTime)}
 }
+
+// setCrowd allows for the bursts in which one fact goes to every peer, and each of them answers.
+func (r *rttStats) setCrowd(peers int) { r.crowding = uint8(min(2*max(peers-1, 0), 175)) }
 
 func (r *rttStats) sample(elapsed Tick) {
 	rtt := 8 * int64(min(elapsed, r.longest()))
@@ -39,7 +44,7 @@ func (r *rttStats) roundTrip() Tick { return Tick(r.smoothed / 8) }
 
 // timeout is how long an answer may take.
 func (r *rttStats) timeout() Tick {
-	return min(Tick(max(r.smoothed+max(4*r.variation, r.smoothed/4), 8*minTimeout)/8), r.longest())
+	return min(Tick(max(r.smoothed+max(4*r.variation, r.smoothed/4), 8*(minTimeout+int64(r.crowding)))/8), r.longest())
 }
 
 func (r *rttStats) longest() Tick { return max(maxTimeout, 2*r.frameTime) }

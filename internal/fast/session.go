@@ -205,6 +205,7 @@ func (s *Session) mayDeliver() bool {
 }
 
 func (s *Session) advance() bool {
+	s.rtt.setCrowd(len(s.Peers))
 	if s.fragmenter.stale() {
 		s.Restart()
 	}

@@ -135,8 +135,9 @@ func (l *Link) receive(d incoming, now wire.Tick) {
 			n.beaconed = now
 		}
 	}
-	// Frames prove nothing: a robot that hears none of ours keeps sending its own.
-	if isBeacon && b.kind == answer {
+	// A robot that hears none of our frames keeps sending handshakes. Once it is admitted its frames
+	// do count, which spares a busy network the calls: the node notices if they acknowledge nothing.
+	if isBeacon && b.kind == answer || !isBeacon && n.reach.answered && n.unproven == nil {
 		isNews = isNews || n.reach.oneWay
 		n.reach.confirm()
 	}
