@@ -9,8 +9,8 @@ import (
 const (
 	// A fact is part of a stream if the one before it on its topic is at most streamGap older, in ms.
 	streamGap = 10_000
-	// lazyWait is how long a lazy announcement waits for a packet that is going anyway, in ms.
-	lazyWait = 1500
+	// News of a stream waits for a packet that is going anyway: so long for each peer, up to a limit, in ms.
+	waitPerPeer, longestWait = 50, 1500
 )
 
 // announcer decides when the peer is told of relayed facts, which it may get at first hand.
@@ -22,13 +22,13 @@ type announcer struct {
 	*path
 	// elsewhere is the sources of which the peer has announced facts that this node already had.
 	elsewhere table.Set
-	// None may go before earliest, and none needs a packet of its own before lazyUntil.
-	earliest, lazyUntil Tick
+	// None may go before earliest, and none needs a packet of its own before aloneAt.
+	earliest, aloneAt Tick
 }
 
 func (a *announcer) reset() {
 	a.elsewhere.Clear()
-	a.earliest, a.lazyUntil = 0, 0
+	a.earliest, a.aloneAt = 0, 0
 }
 
 // told is reconcile.Peer.Told.
@@ -39,8 +39,8 @@ func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce boo
 	x := a.Ledger.Index
 	e := x.At(entry)
 	r = packet.Range{Lo: e.Pos(), End: e.Pos() + 1}
-	lazy := a.lazyAbout(entry)
-	if lazy {
+	stream := len(a.Peers) > 2 && a.inStream(entry)
+	if stream && a.elsewhere.Has(e.Source) {
 		every := 2 * uint64(len(a.Peers)-1)
 		if (r.End+wire.Mix(uint64(e.Source)<<32|uint64(a.salt())))%every != 0 {
 			return r, false
@@ -49,10 +49,10 @@ func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce boo
 	}
 	if !waiting {
 		a.earliest = max(a.earliest, a.Now+a.crowdDelay())
-		a.lazyUntil = a.earliest + lazyWait
+		a.aloneAt = a.earliest + min(waitPerPeer*Tick(len(a.Peers)), longestWait)
 	}
-	if !lazy {
-		a.lazyUntil = 0
+	if !stream {
+		a.aloneAt = 0
 	}
 	if x.Topic(e.Topic).Priority > 0 {
 		a.earliest = min(a.earliest, a.Now+a.crowdDelay()/4)
@@ -60,10 +60,10 @@ func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce boo
 	return r, true
 }
 
-func (a *announcer) lazyAbout(entry Slot) bool {
+func (a *announcer) inStream(entry Slot) bool {
 	x := a.Ledger.Index
 	e := x.At(entry)
-	if len(a.Peers) < 3 || !a.elsewhere.Has(e.Source) || x.Topic(e.Topic).Priority > 0 {
+	if x.Topic(e.Topic).Priority > 0 {
 		return false
 	}
 	before := x.Beside(entry, false)
@@ -80,7 +80,7 @@ func (a *announcer) dueAt(riding bool) Tick {
 	if riding {
 		return a.earliest
 	}
-	return max(a.earliest, a.lazyUntil)
+	return max(a.earliest, a.aloneAt)
 }
 
 func (a *announcer) onSent() {
