@@ -94,3 +94,17 @@ func TestWithHostSyncsMailWaitsAndFactsGoOn(t *testing.T) {
 	sync(r)
 	equal(t, sender.state(order), tines.MailDelivered)
 }
+
+func TestAFactCrossesThoughItsBaseCannotBeRead(t *testing.T) {
+	for _, size := range []int{10, 1000} {
+		s := unreadable{tines.NewMemStore(), map[store.Key]error{}}
+		a, b := newRobot(t, 1, tines.Config{Store: s}), newRobot(t, 2, tines.Config{})
+		a.observeNoise("scan", size)
+		join(a, b)
+		converse(a, b, 10)
+		s.bad[a.LastCursor()], a.faults = errRead, errRead
+		id := a.observeNoise("scan", size)
+		converse(a, b, 10)
+		equal(t, b.Has(id), true)
+	}
+}

@@ -149,11 +149,16 @@ func (f *factSender) append(out *builder) {
 		}
 		how := f.plan(entry, first.rank&rankAlone != 0)
 		o := f.load(entry, &how)
-		if o == nil {
-			// The packer may have been given a base, so the item ends here.
-			out.unreadable, f.Wake = true, 0
-			q.release(q.pop(source))
+		if o == nil && how.Link.Kind != packet.Unlinked {
+			// The fault may be the base's. The packer may have been given that, so the item ends here.
+			first.rank |= rankAlone
+			f.Wake = 0
 			return
+		}
+		if o == nil {
+			out.unreadable = true
+			q.release(q.pop(source))
+			continue
 		}
 		bytes, fits := packer.Append(out.bytes, out.limit, o, &how.Packing)
 		if !fits {
@@ -167,7 +172,7 @@ func (f *factSender) append(out *builder) {
 			out.cost.System += len(bytes) - len(out.bytes)
 		}
 		out.grow(bytes, &out.cost.Fact)
-		if how.Code {
+		if how.Code && f.baseOnTopic(entry, &how) != 0 {
 			f.group.codings.note(f.Ledger.Index.At(entry).Topic, packer.Coded())
 		}
 		recent.add(f.Ledger.Index, entry)

@@ -52,6 +52,18 @@ func (p *packing) link(x *index.View, base Slot, kind packet.LinkKind, back int)
 	p.base, p.Link = x.Ref(base), packet.Link{Kind: kind, Back: uint8(back), Prefix: x.At(base).ID.Prefix(), Pos: x.At(base).Pos()}
 }
 
+// baseOnTopic returns the base that has been planned for the next fact, if it is on that fact's topic, or else 0.
+func (f *factSender) baseOnTopic(entry Slot, how *packing) Slot {
+	x, base := f.Ledger.Index, how.base.Slot
+	if how.Link.Kind == packet.Unlinked {
+		base = f.group.recent.back(x, 1)
+	}
+	if base == 0 || x.At(base).Topic != x.At(entry).Topic {
+		return 0
+	}
+	return base
+}
+
 // chooseBase prefers a base in the same series, then one on the same topic, and among those one
 // in the same packet.
 func (f *factSender) chooseBase(entry Slot, code bool) (base Slot, kind packet.LinkKind, back int) {

@@ -25,11 +25,8 @@ type search struct {
 // searchBase may change the base that has been planned.
 func (f *factSender) searchBase(entry Slot, how *packing) {
 	x, g := f.Ledger.Index, f.group
-	e, planned := x.At(entry), how.base.Slot
-	if how.Link.Kind == packet.Unlinked {
-		planned = g.recent.back(x, 1)
-	}
-	if planned == 0 || x.At(planned).Topic != e.Topic || !g.searches.worthTrying(e.Topic) {
+	e, planned := x.At(entry), f.baseOnTopic(entry, how)
+	if planned == 0 || !g.searches.worthTrying(e.Topic) {
 		return
 	}
 	o := f.Ledger.Load(f.Now, entry)
