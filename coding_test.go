@@ -135,3 +135,19 @@ func TestARobotThatKeepsNoHistoryCostsFewResends(t *testing.T) {
 		t.Errorf("%d facts were taken twice", again)
 	}
 }
+
+func TestABacklogStaysCodedForARobotAtItsBound(t *testing.T) {
+	const facts, topics, size = 3000, 5, 1000
+	for _, bound := range []int{32, 500} {
+		a, b := newRobot(t, 1, tines.Config{}), newRobot(t, 2, tines.Config{MaxFacts: bound})
+		for i := range facts {
+			a.observe(fmt.Sprint("tile/", i%topics), fmt.Sprintf("%s%4d", noise(size-4, uint64(i%topics)), i))
+		}
+		a.link.mtu, b.link.mtu = 1400, 1400
+		meet(a, b)
+		equal(t, b.Stats().Stored+b.Stats().Refused >= facts, true)
+		if sent := a.Stats().FactBytes; sent > facts*size/10 {
+			t.Errorf("at a bound of %d, %d bytes took %d", bound, facts*size, sent)
+		}
+	}
+}

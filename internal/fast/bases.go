@@ -31,8 +31,17 @@ func (r *recentFacts) back(x *index.View, n int) Slot {
 	return r.entries[(r.count-n)%packet.MaxBack].Slot
 }
 
-// A packet whose links the peer could not follow is wasted. Each adds missCost to a count
-// from which every other packet takes one, and there are no links while that is above missLimit.
+// reliance is how much a packed fact may take for granted of what the peer holds.
+type reliance uint8
+
+const (
+	standAlone reliance = iota // nothing, so it cannot fail
+	onLatest                   // the latest facts, which even a peer that is short of room keeps
+	onHistory                  // any fact that it has had, even one of the same packet
+)
+
+// A packet that the peer cannot make out is wasted. Each adds missCost to a count for its reliance,
+// from which every other packet takes one. Above missLimit, the sender relies on less.
 const missCost, missLimit, maxMisses = 16, 32, 4096
 
 // holdings is what the peer is believed to hold, as far as that helps to pack facts. A belief
@@ -44,9 +53,7 @@ type holdings struct {
 	// crossed has, by a hash of topic and source, a fact that went either way in this contact.
 	// It has one by the topic alone too.
 	crossed []index.Ref
-	misses  int
-	// trims says that the peer has lacked a base, so it may keep only its latest facts.
-	trims bool
+	misses  [onHistory + 1]uint16
 }
 
 func newHoldings(x *index.View, sources table.Size) holdings {
@@ -63,7 +70,7 @@ func newHoldings(x *index.View, sources table.Size) holdings {
 func (h *holdings) reset() {
 	clear(h.ends)
 	clear(h.crossed)
-	h.misses, h.trims = 0, false
+	clear(h.misses[:])
 }
 
 // seen is reconcile.Peer.Seen.
@@ -79,18 +86,10 @@ func (h *holdings) place(topic, source Slot) *index.Ref {
 func (h *holdings) add(entry Slot) {
 	e, ref := h.index.At(entry), h.index.Ref(entry)
 	h.seen(e.Source, e.Pos()+1)
-	if !delta.Encodes || h.trims && e.Pos() < h.crossedPos(e) {
-		return
+	if delta.Encodes {
+		*h.place(e.Topic, 0) = ref
+		*h.place(e.Topic, e.Source) = ref
 	}
-	*h.place(e.Topic, 0) = ref
-	*h.place(e.Topic, e.Source) = ref
-}
-
-func (h *holdings) crossedPos(e *index.Entry) uint64 {
-	if s := h.crossedOn(e.Topic, e.Source); s != 0 {
-		return h.index.At(s).Pos()
-	}
-	return 0
 }
 
 // crossedOn returns a fact on a topic that has crossed, or 0. A source of 0 stands for any.
@@ -105,14 +104,27 @@ func (h *holdings) crossedOn(topic, source Slot) Slot {
 	return ref.Slot
 }
 
-func (h *holdings) onLinksFollowed() { h.misses = max(h.misses-1, 0) }
-
-func (h *holdings) onLinksMissed() {
-	clear(h.crossed)
-	h.misses, h.trims = min(h.misses+missCost, maxMisses), true
+func (h *holdings) onResolved() {
+	for i, misses := range &h.misses {
+		h.misses[i] = max(misses, 1) - 1
+	}
 }
 
-func (h *holdings) trusted() bool { return h.misses <= missLimit }
+func (h *holdings) onUnresolved(r reliance) {
+	clear(h.crossed)
+	h.misses[r] = min(h.misses[r]+missCost, maxMisses)
+}
+
+// trust returns how much the peer can be relied on.
+func (h *holdings) trust() reliance {
+	switch {
+	case h.misses[onLatest] > missLimit:
+		return standAlone
+	case h.misses[onHistory] > missLimit:
+		return onLatest
+	}
+	return onHistory
+}
 
 // likelyLatest guesses at the peer's latest fact in the series of e, or returns 0. It has probably
 // got that one, since latest facts travel first and are trimmed last.

@@ -147,7 +147,7 @@ func (f *factSender) append(out *builder) {
 			q.release(q.pop(source))
 			continue
 		}
-		how := f.plan(entry, first.rank&rankAlone != 0)
+		how := f.plan(entry, first.rank.mayRely())
 		o := f.load(entry, &how)
 		if o == nil && how.Link.Kind != packet.Unlinked {
 			// The fault may be the base's. The packer may have been given that, so the item ends here.
@@ -178,7 +178,7 @@ func (f *factSender) append(out *builder) {
 		recent.add(f.Ledger.Index, entry)
 		queued := q.pop(source)
 		q.pool.At(queued).next, out.sent.facts = out.sent.facts, queued
-		out.sent.dependent = out.sent.dependent || how.dependent()
+		out.sent.relies = max(out.sent.relies, how.relies)
 		out.stamped = true
 	}
 }
@@ -211,7 +211,7 @@ func (f *factSender) verdictOn(p *sentPacket) verdict {
 	switch {
 	case p.state == acked:
 		return allStored
-	case f.unresolved && p.dependent:
+	case f.unresolved && p.relies != standAlone:
 		return unresolved
 	}
 	return someRefused
@@ -220,9 +220,9 @@ func (f *factSender) verdictOn(p *sentPacket) verdict {
 func (f *factSender) onAcked(p *sentPacket) {
 	result := f.verdictOn(p)
 	if result == unresolved {
-		f.holdings.onLinksMissed()
+		f.holdings.onUnresolved(p.relies)
 	} else if p.facts != 0 {
-		f.holdings.onLinksFollowed()
+		f.holdings.onResolved()
 	}
 	for queued := p.facts; queued != 0; {
 		next := f.queue.pool.At(queued).next
@@ -231,10 +231,14 @@ func (f *factSender) onAcked(p *sentPacket) {
 	}
 }
 
-// settle finishes with a fact, unless the peer could not make out its packet. It then goes again, standing alone.
+// settle finishes with a fact, unless the peer could not make out its packet. It then goes again, relying on less.
 func (f *factSender) settle(queued Slot, result verdict) {
 	if result == unresolved && f.state != peerFull {
-		f.queue.pool.At(queued).rank |= rankAlone
+		fact := f.queue.pool.At(queued)
+		if fact.rank&rankResent != 0 {
+			fact.rank |= rankAlone
+		}
+		fact.rank |= rankResent
 		f.queue.push(queued)
 		return
 	}

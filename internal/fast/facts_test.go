@@ -41,8 +41,8 @@ func TestARefusedShortNameIsSpeltOut(t *testing.T) {
 	f.hearHeader(&packet.Header{Unresolved: true})
 	f.onAcked(&first.sentPacket)
 	again := s.fillWith(f.append)
-	equal(t, first.dependent, true)
-	equal(t, again.dependent, false)
+	equal(t, first.relies, onLatest)
+	equal(t, again.relies, standAlone)
 	equal(t, again.topics(), "door")
 }
 

@@ -157,7 +157,7 @@ func (f *fragmenter) append(out *builder) {
 	}
 	out.grow(piece.Append(out.bytes), cost)
 	out.sent.piece, out.sent.cut = piece.Index+1, f.number
-	out.sent.dependent = f.state == cuttingFact && f.form.packing.dependent()
+	out.sent.relies = f.form.packing.relies
 	f.unsent &^= 1 << i
 	if piece.Final {
 		f.facts.queue.pool.At(f.queued).next, out.sent.facts = 0, f.queued

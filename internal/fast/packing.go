@@ -19,33 +19,52 @@ const (
 type packing struct {
 	packet.Packing
 	// base is what the link names.
-	base index.Ref
+	base   index.Ref
+	relies reliance
 }
 
-// dependent reports whether the peer needs more than the item to make the fact out.
-func (p *packing) dependent() bool { return !p.FullName || p.Link.Kind != packet.Unlinked }
-
-// plan chooses how to pack the next fact of an item. One that must stand alone
-// relies on nothing that the peer holds.
-func (f *factSender) plan(entry Slot, alone bool) (how packing) {
+// plan chooses how to pack the next fact of an item, which may rely on so much at most.
+func (f *factSender) plan(entry Slot, most reliance) (how packing) {
 	x := f.Ledger.Index
 	e := x.At(entry)
 	// Two observers may share a source, and only the first is known by it.
-	alone = alone || x.Source(e.Source).Name != e.Name()
+	if x.Source(e.Source).Name != e.Name() {
+		most = standAlone
+	}
 	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), delta.Encodes && f.group.codings.worthTrying(e.Topic)
-	how.FullName = alone || !f.holdings.knowsName(e.Source)
+	how.FullName = most < onHistory || !f.holdings.knowsName(e.Source)
 	how.Coarse = f.smallRadio() && int64(f.Now)-x.Born(e) > coarseAbove
-	if alone || !delta.Encodes || !f.holdings.trusted() {
-		return how
+	most = min(most, f.holdings.trust())
+	switch {
+	case !delta.Encodes:
+	case most == onLatest:
+		f.linkToLatest(entry, &how)
+	case most == onHistory:
+		f.linkToBest(entry, &how)
 	}
-	base, kind, back := f.chooseBase(entry, how.Code)
-	if kind != packet.Unlinked {
-		how.link(x, base, kind, back)
-	}
-	if how.Code && f.smallRadio() {
-		f.searchBase(entry, &how)
+	switch {
+	case how.Link.Kind != packet.Unlinked:
+		how.relies = most
+	case !how.FullName:
+		how.relies = onLatest
 	}
 	return how
+}
+
+func (f *factSender) linkToLatest(entry Slot, how *packing) {
+	if held := f.guessInSeries(entry); held != 0 && f.baseOnTopic(entry, how) == 0 {
+		how.link(f.Ledger.Index, held, f.heldLink(held), 0)
+	}
+}
+
+func (f *factSender) linkToBest(entry Slot, how *packing) {
+	base, kind, back := f.chooseBase(entry, how.Code)
+	if kind != packet.Unlinked {
+		how.link(f.Ledger.Index, base, kind, back)
+	}
+	if how.Code && f.smallRadio() {
+		f.searchBase(entry, how)
+	}
 }
 
 func (p *packing) link(x *index.View, base Slot, kind packet.LinkKind, back int) {
@@ -97,22 +116,34 @@ func (f *factSender) chooseBase(entry Slot, code bool) (base Slot, kind packet.L
 	if sameSource || x.Topic(e.Topic).Priority > 0 || x.Rare(e.Topic) {
 		return 0, packet.Unlinked, 0
 	}
-	if held := f.holdings.likelyLast(e.Source); f.mayBeBase(held) && x.At(held).Name() == e.Name() {
+	if held := f.ifBaseFor(e, f.holdings.likelyLast(e.Source)); held != 0 {
 		return held, packet.Anchor, 0
 	}
 	return 0, packet.Unlinked, 0
 }
 
-// heldInSeries returns a base that the peer holds in the series of an entry, or 0. It makes
-// no guess for a raised priority, since a wrong one costs a round trip.
+// heldInSeries returns a base that the peer holds in the series of an entry, or 0.
 func (f *factSender) heldInSeries(entry Slot) Slot {
+	e := f.Ledger.Index.At(entry)
+	if held := f.holdings.crossedOn(e.Topic, e.Source); held != 0 {
+		return f.ifBaseFor(e, held)
+	}
+	return f.guessInSeries(entry)
+}
+
+// guessInSeries makes no guess for a raised priority, since a wrong one costs a round trip.
+func (f *factSender) guessInSeries(entry Slot) Slot {
 	x := f.Ledger.Index
 	e := x.At(entry)
-	held := f.holdings.crossedOn(e.Topic, e.Source)
-	if held == 0 && x.Topic(e.Topic).Priority <= 0 {
-		held = f.holdings.likelyLatest(e)
+	if x.Topic(e.Topic).Priority > 0 {
+		return 0
 	}
-	if !f.mayBeBase(held) || x.At(held).Name() != e.Name() {
+	return f.ifBaseFor(e, f.holdings.likelyLatest(e))
+}
+
+// ifBaseFor returns held if it can be a base of the same source for e, or else 0.
+func (f *factSender) ifBaseFor(e *index.Entry, held Slot) Slot {
+	if !f.mayBeBase(held) || f.Ledger.Index.At(held).Name() != e.Name() {
 		return 0
 	}
 	return held

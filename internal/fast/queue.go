@@ -16,6 +16,7 @@ type rank uint64
 const (
 	rankPushed   rank = 1 << iota // not asked for
 	rankInFlight                  // sent, and in no heap
+	rankResent                    // the peer could not make it out, so it relies on less
 	rankAlone                     // to be sent with no link, and its observer spelt out
 	posShift     = iota
 	classShift   = posShift + wire.LaneShift
@@ -31,6 +32,17 @@ const (
 func (r rank) class() rank   { return r >> classShift }
 func (r rank) history() bool { return r.class()&classHistory != 0 }
 func (r rank) rare() bool    { return r.class()&classCommon == 0 }
+
+// mayRely returns how much the fact may take for granted.
+func (r rank) mayRely() reliance {
+	switch {
+	case r&rankAlone != 0:
+		return standAlone
+	case r&rankResent != 0:
+		return onLatest
+	}
+	return onHistory
+}
 
 // patient reports whether it is common history, with no raised priority.
 func (r rank) patient() bool { return r.history() && !r.rare() && r.class() >= priorityClass(0) }

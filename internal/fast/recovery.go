@@ -38,8 +38,8 @@ type sentPacket struct {
 	state      packetState
 	// echo is an ack with a stamp, and reserves a request that holds off other peers.
 	hello, check, finding, control, echo, reserves, mtuProbe bool
-	// dependent says that its facts relied on what the peer holds.
-	dependent bool
+	// relies is the most that its facts did.
+	relies reliance
 }
 
 // packetIDOf returns the tag of whatever goes in a packet. It is never 0.

@@ -46,8 +46,8 @@ func (f *factSender) searchBase(entry Slot, how *packing) {
 			s.try(base, packet.Recent, back)
 		}
 	}
-	// The peer has had those further from this fact, unless it trims.
-	for held := f.heldInSeries(entry); s.trials > 0 && !f.holdings.trims && f.mayBeBase(held); {
+	// The peer has had those further from this fact too.
+	for held := f.heldInSeries(entry); s.trials > 0 && f.mayBeBase(held); {
 		s.try(held, f.heldLink(held), 0)
 		held = x.Beside(held, x.At(held).Pos() > e.Pos())
 	}
