@@ -69,7 +69,11 @@ func (r *Robot) noteFault(now tines.Tick, err error) {
 }
 
 func (r *Robot) problems(now tines.Tick) []client.Problem {
-	return slices.Concat(r.diskProblems(now), r.storeProblems(), r.identityProblems(now), r.peerProblems(now))
+	all := slices.Concat(r.diskProblems(now), r.storeProblems(), r.identityProblems(now), r.peerProblems(now))
+	if r.host.Problems != nil {
+		all = append(all, r.host.Problems()...)
+	}
+	return all
 }
 
 func problem(code, next, format string, args ...any) client.Problem {

@@ -37,6 +37,8 @@ type Host struct {
 	// Links describes the links, and Via names the one that carries a peer.
 	Links func() []client.Link
 	Via   func(tines.Addr) string
+	// Problems lists the host's own, which the robot reports with the rest.
+	Problems func() []client.Problem
 	// Date returns the date, if it can be trusted.
 	Date   func() (t time.Time, trusted bool)
 	Logger *slog.Logger

@@ -40,6 +40,9 @@ func (r *Robot) Tidy(now tines.Tick) (more bool) {
 		r.writeOwnFacts(now)
 		r.noteFault(now, r.node.Checkpoint(now))
 		r.planSync(now)
+		if !r.saving.failed {
+			r.retryRefused(now) // a compaction may have made room, with no sync after it
+		}
 		r.tidying = hearing
 		return false
 	}

@@ -30,8 +30,6 @@ func (s *Service) serveMetrics() {
 	if s.cfg.MetricsListen == "" || s.tryMetrics() {
 		return
 	}
-	problem := s.metrics.Load().problem
-	s.opts.Logger.Warn(problem.Text, "code", problem.Code, "next", problem.Next)
 	s.tasks.Go(func() {
 		for started := false; !started; started = s.tryMetrics() {
 			select {
@@ -40,8 +38,14 @@ func (s *Service) serveMetrics() {
 				return
 			}
 		}
-		s.opts.Logger.Info("problem cleared", "code", problem.Code)
 	})
+}
+
+func (s *Service) metricsProblems() []client.Problem {
+	if state := s.metrics.Load(); state != nil && state.problem != nil {
+		return []client.Problem{*state.problem}
+	}
+	return nil
 }
 
 func (s *Service) tryMetrics() bool {

@@ -39,9 +39,6 @@ func (c *session) belief(req *client.Request) (err error) {
 
 func (s *Service) status() (st client.Status) {
 	s.withRobot(func(now tines.Tick) { st = s.robot.Status(now, s.pause) })
-	if problem := s.metrics.Load().problem; problem != nil {
-		st.Problems = append(st.Problems, *problem)
-	}
 	return st
 }
 

@@ -126,7 +126,8 @@ func Start(cfg Config, opts Options) (_ *Service, err error) {
 func (s *Service) startRobot(key ed25519.PrivateKey) (err error) {
 	s.robot, err = robot.New(s.log.Now(), s.cfg.forRobot(s.id, key, s.opts), robot.Host{
 		Log: s.log, LogPath: s.cfg.LogPath, Transport: s.links, Links: s.linkStatus, Via: s.links.Via,
-		Date: s.opts.Clock.Wall, Logger: s.opts.Logger,
+		Problems: s.metricsProblems,
+		Date:     s.opts.Clock.Wall, Logger: s.opts.Logger,
 	})
 	if err != nil {
 		return err
