@@ -27,8 +27,9 @@ type packing struct {
 func (f *factSender) plan(entry Slot, most reliance) (how packing) {
 	x := f.Ledger.Index
 	e := x.At(entry)
-	// Two observers may share a source, and only the first is known by it.
-	if x.Source(e.Source).Name != e.Name() {
+	// Two observers may share a source, and only the first is known by it. And a peer that seldom
+	// misses a base is not short of room, so the guess at its latest facts is what failed.
+	if x.Source(e.Source).Name != e.Name() || most == onLatest && f.holdings.trust() == onHistory {
 		most = standAlone
 	}
 	how.Doubt, how.Code = f.Ledger.Ages.Doubt(entry), delta.Encodes && f.group.codings.worthTrying(e.Topic)
