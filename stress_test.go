@@ -254,4 +254,15 @@ func TestAStreamFindsAnotherWayThroughACrowd(t *testing.T) {
 		stream(6)
 		equal(t, w.Node(1).Has(id), true)
 	}
+
+	// Nor may a stream's last fact be left for the next Check.
+	for peer := 2; peer < robots; peer++ {
+		stream(5)
+		w.Disconnect(0, peer)
+		last := must.Get(w.Observe(0, []byte("pose/11"), nil))
+		if peer < robots-1 {
+			equal(t, w.RunUntil(w.Now()+8*time.Second), nil)
+			equal(t, w.Node(peer).Has(last), true)
+		}
+	}
 }

@@ -2,13 +2,15 @@ package fast
 
 import (
 	"github.com/tines/tines/internal/packet"
+	"github.com/tines/tines/internal/reconcile"
 	"github.com/tines/tines/internal/table"
 	"github.com/tines/tines/wire"
 )
 
 const (
-	// A fact is part of a stream if the one before it on its topic is at most streamGap older, in ms.
-	streamGap = 10_000
+	// A fact is part of a stream if it is at most streamGap old, and the one before it on its topic
+	// is at most that much older, in ms.
+	streamGap = 2500
 	// News of a stream waits for a packet that is going anyway: so long for each peer, up to a limit, in ms.
 	waitPerPeer, longestWait = 50, 1500
 )
@@ -24,11 +26,13 @@ type announcer struct {
 	elsewhere table.Set
 	// None may go before earliest, and none needs a packet of its own before aloneAt.
 	earliest, aloneAt Tick
+	// sweepAt is when to look for streams that have ended with facts unannounced, or Never.
+	sweepAt Tick
 }
 
 func (a *announcer) reset() {
 	a.elsewhere.Clear()
-	a.earliest, a.aloneAt = 0, 0
+	a.earliest, a.aloneAt, a.sweepAt = 0, 0, wire.Never
 }
 
 // told is reconcile.Peer.Told.
@@ -41,8 +45,10 @@ func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce boo
 	r = packet.Range{Lo: e.Pos(), End: e.Pos() + 1}
 	stream := len(a.Peers) > 2 && a.inStream(entry)
 	if stream && a.elsewhere.Has(e.Source) {
-		every := 2 * uint64(len(a.Peers)-1)
+		every := a.every()
 		if (r.End+wire.Mix(uint64(e.Source)<<32|uint64(a.salt())))%every != 0 {
+			a.sweepAt = min(a.sweepAt, a.Now+streamGap)
+			a.Wake = min(a.Wake, a.sweepAt)
 			return r, false
 		}
 		r.Lo = r.End - min(every, r.End)
@@ -60,10 +66,30 @@ func (a *announcer) plan(entry Slot, waiting bool) (r packet.Range, announce boo
 	return r, true
 }
 
+// every is how many facts of a stream go to one lazy announcement.
+func (a *announcer) every() uint64 { return 2 * uint64(max(len(a.Peers)-1, 1)) }
+
+// sweep announces the last facts of the streams that have just ended, since no later one will.
+func (a *announcer) sweep(c *reconcile.Reconciler) {
+	if a.Now < a.sweepAt {
+		return
+	}
+	since := int64(a.sweepAt) - 2*streamGap
+	a.sweepAt = wire.Never
+	for s := a.elsewhere.After(0); s != 0; s = a.elsewhere.After(s) {
+		switch src := a.Ledger.Index.Source(s); {
+		case src.Newest >= int64(a.Now)-streamGap:
+			a.sweepAt = a.Now + streamGap
+		case src.Newest >= since:
+			c.Announce(src.Tag, packet.Range{Lo: src.End - min(a.every(), src.End), End: src.End})
+		}
+	}
+}
+
 func (a *announcer) inStream(entry Slot) bool {
 	x := a.Ledger.Index
 	e := x.At(entry)
-	if x.Topic(e.Topic).Priority > 0 {
+	if x.Topic(e.Topic).Priority > 0 || x.Born(e) < int64(a.Now)-streamGap {
 		return false
 	}
 	before := x.Beside(entry, false)

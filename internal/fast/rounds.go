@@ -92,8 +92,9 @@ func (r *rounds) retry() {
 // was a stale packet.
 func (r *rounds) peerHasRoom() { r.state, r.dueAt = uncompared, min(r.dueAt, r.Now+2*r.rest()) }
 
-// advance starts a round that only this side sees the need for.
+// advance runs the timers, and starts a round that only this side sees the need for.
 func (r *rounds) advance() {
+	r.announcer.sweep(&r.reconciler)
 	queue := &r.facts.queue
 	if queue.size > queue.limit/4 || r.reconciler.Finding() {
 		return
@@ -127,7 +128,7 @@ func (r *rounds) fullRoundAt() Tick {
 }
 
 func (r *rounds) nextTimer() Tick {
-	next := min(r.ahead(r.dueAt), r.ahead(r.fullRoundAt()), r.ahead(r.reservations.backlogUntil))
+	next := min(r.ahead(r.dueAt), r.ahead(r.announcer.sweepAt), r.ahead(r.fullRoundAt()), r.ahead(r.reservations.backlogUntil))
 	if r.reconciler.Announcing() {
 		next = min(next, r.ahead(r.announcer.dueAt(false)))
 	}
