@@ -142,6 +142,8 @@ func TestAnOrderThatWasHeldBackIsPublishedOnce(t *testing.T) {
 	send("held back")
 	a.stopService()
 
+	b.stopService()
+	time.Sleep(300 * time.Millisecond) // a peer cannot measure a reboot that takes no time
 	b.clock.reboots++
 	b.start().bridge().expect(inbox, inbox.got()[0])
 	a.start(b)
